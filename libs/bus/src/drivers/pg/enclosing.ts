@@ -22,10 +22,11 @@ export function enclosingOn(pool: pg.Pool): Enclosing<pg.PoolClient> {
     const connection = Connection.of(client);
     const release = client.release.bind(client);
     state = () => (connection.isInTransaction ? 'open' : 'idle');
-    client.release = (error) => {
+    const giveBack: typeof release = (error) => {
       state = () => 'over';
       release(error);
     };
+    client.release = giveBack;
     return client;
   }
 

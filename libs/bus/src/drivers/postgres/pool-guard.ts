@@ -87,7 +87,7 @@ export class PoolGuard implements Pool {
         const client = await this.take();
         const connection = Connection.of(client);
         const release = client.release.bind(client);
-        client.release = (error) => this.takeBack(connection, release, error);
+        client.release = this.takeBack.bind(this, connection, release);
         this.server.silence.add(connection);
         if (await this.vet(client, connection, wait.since)) {
           connection.borrower = borrower;

@@ -13,21 +13,23 @@ export type Adopt<Db> = (client: pg.PoolClient) => Db;
 class PoolHolder implements Holder {
   isReleased = false;
   private client: pg.PoolClient | undefined;
-  private readonly giveBack = (error?: Error): void => {
-    if (this.isReleased) return;
-    this.isReleased = true;
-    this.client?.off('error', this.giveBack).release(error);
-  };
+  private readonly onError = this.giveBack.bind(this);
 
   constructor(private readonly pool: pg.Pool) {}
 
   async connect(): Promise<pg.PoolClient> {
     this.client = await guardOf(this.pool).lend();
-    return this.client.on('error', this.giveBack);
+    return this.client.on('error', this.onError);
   }
 
   release(): Promise<void> {
     return Promise.resolve(this.giveBack());
+  }
+
+  private giveBack(error?: Error): void {
+    if (this.isReleased) return;
+    this.isReleased = true;
+    this.client?.off('error', this.onError).release(error);
   }
 }
 

@@ -20,7 +20,7 @@ export class AnswerWatch implements TransactionWatch {
   sawResetAll = false;
   mayHaveSavepoint: boolean;
   private sawRollback = false;
-  private readonly onAnswer = (tag: string | undefined): void => this.hear(tag);
+  private readonly onAnswer = this.hear.bind(this);
 
   constructor(
     private readonly connection: Answering,

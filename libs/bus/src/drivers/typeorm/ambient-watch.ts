@@ -9,10 +9,11 @@ const ENDS = /^\s*(commit|end|abort|rollback(?!\s+to\b))\b/i;
 
 function beforeQuery(runner: QueryRunner, hear: (sql: string) => void): void {
   const query = runner.query.bind(runner) as (sql: string, ...rest: unknown[]) => Promise<never>;
-  runner.query = (sql: string, ...rest: unknown[]) => {
+  const heard: typeof query = (sql, ...rest) => {
     hear(sql);
     return query(sql, ...rest);
   };
+  runner.query = heard;
 }
 
 export function onWrite(runner: QueryRunner, action: () => void): void {
@@ -29,7 +30,7 @@ export function noticeTransactions(runner: QueryRunner, enclosing: Enclosing<Ent
   const notice = (): void => void (state() === 'open' && enclosing.notice(state));
   enclosing.notice(state);
   const start = runner.startTransaction.bind(runner);
-  runner.startTransaction = (isolation) => {
+  const startTransaction: typeof start = (isolation) => {
     const started = start(isolation);
     notice();
     let { manager } = runner;
@@ -39,6 +40,7 @@ export function noticeTransactions(runner: QueryRunner, enclosing: Enclosing<Ent
     });
     return started;
   };
+  runner.startTransaction = startTransaction;
   beforeQuery(runner, (sql) => {
     begunInSql = begunInSql ? !ENDS.test(sql) : BEGINS.test(sql);
     notice();

@@ -57,6 +57,11 @@ export class Follower implements EntitySubscriberInterface {
     return followed;
   }
 
+  /** For a runner that will have no other transaction. Its entry would keep it until a full garbage collection. */
+  forget(runner: QueryRunner): void {
+    this.runners.delete(runner);
+  }
+
   afterQuery({ queryRunner, rawResults }: AfterQueryEvent): void {
     const ending = endingOf(rawResults as pg.QueryResult | undefined);
     const followed = ending && this.runners.get(queryRunner);

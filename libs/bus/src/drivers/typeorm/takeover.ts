@@ -9,17 +9,20 @@ export function watchRunner(runner: QueryRunner, takeover: Takeover, isOpen: () 
   const rollback = runner.rollbackTransaction.bind(runner);
   const isOutermost = (): boolean => isOpen() && depthOf(runner) === 1;
   let savepointFailed = false;
-  runner.startTransaction = (isolation) =>
+  const startTransaction: typeof start = (isolation) =>
     start(isolation).catch((error: unknown) => {
       savepointFailed = true;
       throw error;
     });
-  runner.commitTransaction = () =>
+  const commitTransaction = (): Promise<void> =>
     isOutermost() ? Promise.reject(takeover.take('committed its query runner')) : commit();
-  runner.rollbackTransaction = async () => {
+  const rollbackTransaction = async (): Promise<void> => {
     // TypeORM rolls back a savepoint that it failed to make, and so would end the level above.
     if (savepointFailed) savepointFailed = false;
     else if (isOutermost()) throw takeover.take('rolled back its query runner');
     else await rollback();
   };
+  runner.startTransaction = startTransaction;
+  runner.commitTransaction = commitTransaction;
+  runner.rollbackTransaction = rollbackTransaction;
 }

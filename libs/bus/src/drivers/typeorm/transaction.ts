@@ -15,6 +15,7 @@ import { watchRunner } from './takeover.js';
  */
 export class TypeOrmTransaction extends PgTransaction<EntityManager> {
   private readonly runner: QueryRunner;
+  private readonly follower: Follower;
   private readonly followed: FollowedRunner;
   /** Set while one of Waybill's statements asks for the connection, which it gets when the work's don't. */
   private sendingOn: { query: () => Promise<unknown> } | undefined;
@@ -23,8 +24,10 @@ export class TypeOrmTransaction extends PgTransaction<EntityManager> {
     super(session, { ...start, isolation: start.isolation ?? dataSource.options.isolationLevel });
     this.runner = ownRunner(dataSource);
     // eslint-disable-next-line @typescript-eslint/require-await -- A refusal must be a rejection.
-    this.runner.connect = async () => this.sendingOn ?? this.client();
-    this.followed = Follower.of(dataSource).follow(this.runner);
+    const connect = async (): Promise<unknown> => this.sendingOn ?? this.client();
+    this.runner.connect = connect;
+    this.follower = Follower.of(dataSource);
+    this.followed = this.follower.follow(this.runner);
     watchRunner(this.runner, this.takeover, () => this.unfinished && !this.closed);
   }
 
@@ -72,6 +75,7 @@ export class TypeOrmTransaction extends PgTransaction<EntityManager> {
   override leave(): void {
     super.leave();
     void this.runner.release();
+    this.follower.forget(this.runner);
   }
 
   protected override startsLate(statements: readonly Statement[]): void {

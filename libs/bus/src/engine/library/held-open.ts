@@ -10,7 +10,8 @@ export class HeldOpen {
   readonly opened: Promise<unknown>;
   /** Settles as the library's own call does. */
   readonly ended: Promise<unknown>;
-  private decide: (commits: boolean) => void = () => undefined;
+  /** Set by the promise's executor, which runs at once. */
+  private decide!: (commits: boolean) => void;
 
   constructor(driver: Driver, isolation: Isolation | undefined) {
     const verdict = new Promise<boolean>((resolve) => (this.decide = resolve));

@@ -28,6 +28,7 @@ export class Buffered implements Underway, TransactionListener {
   own: Pick<CheckedTransaction, 'sendWithCommit'> | undefined;
   /** The task whose transaction this is, if any. */
   task: Discreet | undefined;
+  onFinish: (() => void) | undefined;
   private entries: Entry[] = [];
   private marks: Marks | undefined;
   private written = false;
@@ -111,6 +112,7 @@ export class Buffered implements Underway, TransactionListener {
     if (this.over) return;
     this.over = true;
     this.ended(0, kept);
+    this.onFinish?.();
   }
 
   private add(entry: Entry, beside: number | undefined): Promise<unknown> | void {
