@@ -58,8 +58,8 @@ export class Connection implements LentConnection, Answering {
   }
 
   static of(client: pg.ClientBase): Connection {
-    const connection = known.get(client) ?? new Connection(client);
-    known.set(client, connection);
+    let connection = known.get(client);
+    if (!connection) known.set(client, (connection = new Connection(client)));
     return connection;
   }
 

@@ -9,9 +9,9 @@ const verdicts = new WeakMap<Query, boolean>();
 
 /** By what it calls, since a wrapper may have been put on the prototype before Waybill was loaded. */
 function isPgsOwn(query: Query): boolean {
-  const verdict = verdicts.get(query) ?? Function.prototype.toString.call(query).includes('_pulseQueryQueue');
-  verdicts.set(query, verdict);
-  return verdict;
+  if (!verdicts.has(query))
+    verdicts.set(query, Function.prototype.toString.call(query).includes('_pulseQueryQueue'));
+  return verdicts.get(query) === true;
 }
 
 /** Lets Waybill see a client's next query before pg does. */

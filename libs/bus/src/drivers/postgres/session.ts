@@ -28,17 +28,20 @@ export abstract class PgSession<Db> implements Session<Db> {
     return this.connection?.loss;
   }
 
-  /** Waits for a connection, unless it has one from the transaction before. */
+  /** False unless it has a connection from the transaction before. */
+  resume(borrower: Borrower | undefined): boolean {
+    if (!this.connection) return false;
+    this.held().borrower = borrower;
+    return true;
+  }
+
+  /** Waits for a connection. */
   async open(borrower: Borrower | undefined): Promise<Connection> {
-    if (this.connection) {
-      this.connection.borrower = borrower;
-    } else {
-      const connect = (): Promise<pg.ClientBase> => this.holder.connect();
-      const isCaller = !borrower || borrower === borrowers.getStore();
-      const client = await (isCaller ? connect() : borrowers.run(borrower, connect));
-      if (this.closed) await this.holder.release();
-      else this.connection = Connection.of(client);
-    }
+    const connect = (): Promise<pg.ClientBase> => this.holder.connect();
+    const isCaller = !borrower || borrower === borrowers.getStore();
+    const client = await (isCaller ? connect() : borrowers.run(borrower, connect));
+    if (this.closed) await this.holder.release();
+    else this.connection = Connection.of(client);
     return this.held();
   }
 

@@ -4,8 +4,8 @@ import type { Statement } from '../../store/task-transactions.js';
 import { guardOf } from './on-pool.js';
 import { type Holder, PgSession } from './session.js';
 import { runWithin } from './statement.js';
-import { runTogether } from './together.js';
-import { endingOf, PgTransaction } from './transaction.js';
+import { type Answers, runTogether } from './together.js';
+import { PgTransaction } from './transaction.js';
 
 /** Makes a library's transaction from a client on which Waybill has begun one, and will end it. */
 export type Adopt<Db> = (client: pg.PoolClient) => Db;
@@ -55,8 +55,8 @@ class AdoptedTransaction<Db> extends PgTransaction<Db> {
     };
   }
 
-  protected async send(client: pg.ClientBase, statements: readonly Statement[]): Promise<string | undefined> {
-    return endingOf(await runTogether(client, statements));
+  protected send(client: pg.ClientBase, statements: readonly Statement[]): Promise<Answers> {
+    return runTogether(client, statements);
   }
 
   /** The work's own view of the client, so that what it leaves running can't reach the next transaction. */

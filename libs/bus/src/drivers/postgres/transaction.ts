@@ -11,11 +11,11 @@ import { COMMIT, ROLLBACK, startStatements } from '../../store/own-transactions.
 import type { Statement } from '../../store/task-transactions.js';
 import { LateStart } from './late-start.js';
 import type { PgSession } from './session.js';
-import type { Answer } from './together.js';
+import type { Answer, Answers } from './together.js';
 import type { AnswerWatch } from './transaction-watch.js';
 
 /** How a transaction ended, from pg's result. PostgreSQL answers the commit of a failed one with `ROLLBACK`. */
-export function endingOf(result: Answer | Answer[] | undefined): string | undefined {
+export function endingOf(result: Answers | undefined): string | undefined {
   const isEnding = ({ command }: Answer): boolean => command === COMMIT || command === ROLLBACK;
   if (Array.isArray(result)) return result.findLast(isEnding)?.command;
   return result && isEnding(result) ? result.command : undefined;
@@ -78,12 +78,13 @@ export abstract class PgTransaction<Db> implements CheckedTransaction<Db> {
       else if (check) closing.push(check);
       if (this.taken) throw this.taken;
       closing.push({ sql: COMMIT }, ...(startNext ? startStatements(this.start) : []));
-      if ((await this.end(closing)) !== COMMIT) throw nothingCommitted();
+      if (endingOf(await this.end(closing)) !== COMMIT) throw nothingCommitted();
     } catch (error) {
       throw isForeignTransaction(error) ? this.takeover.take('ran COMMIT or ROLLBACK') : error;
     }
     this.unfinished = false;
     this.session.started = startNext;
+    return this.committed?.(startNext);
   }
 
   async rollback(): Promise<void> {
@@ -101,11 +102,10 @@ export abstract class PgTransaction<Db> implements CheckedTransaction<Db> {
     this.closed = true;
   }
 
-  /** Sends Waybill's statements in one round trip, and resolves to how they ended the transaction, if they did. */
-  protected abstract send(
-    client: pg.ClientBase,
-    statements: readonly Statement[],
-  ): Promise<string | undefined>;
+  /** Sends Waybill's statements, in one round trip if it can. */
+  protected abstract send(client: pg.ClientBase, statements: readonly Statement[]): Promise<Answers>;
+
+  protected committed?(startedNext: boolean): Promise<void> | void;
 
   /** Told of a start that won't pass through `send`. */
   protected startsLate?(statements: readonly Statement[]): void;
@@ -123,25 +123,30 @@ export abstract class PgTransaction<Db> implements CheckedTransaction<Db> {
   }
 
   protected async connect(): Promise<void> {
-    await this.session.open(this.start.borrower);
+    const { session, start } = this;
+    if (!session.resume(start.borrower)) await session.open(start.borrower);
     this.unfinished = true;
   }
 
   /** Starts the transaction, unless the commit before it did or the work's first statement can. */
-  protected async open(): Promise<void> {
+  protected open(): Promise<void> | void {
     const { session } = this;
-    const connection = session.held();
-    const watch = (): void => {
-      if (!this.closed) this.watch = connection.watch(this.takeover);
-    };
-    if (!session.started && this.joinsStatements && !this.closed) {
-      const statements = startStatements(this.start);
-      this.lateStart = new LateStart(connection, statements, watch);
-      return this.startsLate?.(statements);
+    if (session.started) {
+      session.started = false;
+      return this.watchAnswers();
     }
-    if (!session.started) await this.send(this.client(), startStatements(this.start));
-    session.started = false;
-    this.watch = session.held().watch(this.takeover);
+    const statements = startStatements(this.start);
+    if (!this.joinsStatements || this.closed)
+      return this.send(this.client(), statements).then(() => this.watchAnswers());
+    const connection = session.held();
+    this.lateStart = new LateStart(connection, statements, () => {
+      if (!this.closed) this.watch = connection.watch(this.takeover);
+    });
+    this.startsLate?.(statements);
+  }
+
+  private watchAnswers(): void {
+    this.watch = this.session.held().watch(this.takeover);
   }
 
   /** Not where the application's own hooks hear of each statement, and may add theirs between them. */
@@ -149,10 +154,10 @@ export abstract class PgTransaction<Db> implements CheckedTransaction<Db> {
     return this.session.canBeKept && this.session.held().joinsStatements;
   }
 
-  private end(statements: readonly Statement[]): Promise<string | undefined> {
+  private end(statements: readonly Statement[]): Promise<Answers> {
     this.watch?.stop();
     this.closed = true;
-    const start = this.lateStart?.withdraw() ?? [];
-    return this.send(this.session.held().client, [...start, ...statements]);
+    const start = this.lateStart?.withdraw();
+    return this.send(this.session.held().client, start?.length ? [...start, ...statements] : statements);
   }
 }

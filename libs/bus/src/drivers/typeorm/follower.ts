@@ -52,8 +52,8 @@ export class Follower implements EntitySubscriberInterface {
   }
 
   follow(runner: QueryRunner): FollowedRunner {
-    const followed = this.runners.get(runner) ?? new FollowedRunner(runner);
-    this.runners.set(runner, followed);
+    let followed = this.runners.get(runner);
+    if (!followed) this.runners.set(runner, (followed = new FollowedRunner(runner)));
     return followed;
   }
 

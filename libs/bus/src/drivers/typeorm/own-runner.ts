@@ -20,9 +20,15 @@ export const dataSourceOf = (owner: { dataSource?: DataSource; connection?: Data
   (owner.dataSource ?? owner.connection) as DataSource;
 
 // TypeORM has no public way to tell a savepoint from the outermost transaction, or to adopt one that it didn't start.
+interface Depth {
+  isTransactionActive: boolean;
+  transactionDepth: number;
+}
 
-export const depthOf = (runner: QueryRunner): number => Reflect.get(runner, 'transactionDepth') as number;
+export const depthOf = (runner: QueryRunner): number => (runner as unknown as Depth).transactionDepth;
 
 export function setDepth(runner: QueryRunner, isTransactionActive: boolean, transactionDepth: number): void {
-  Object.assign(runner, { isTransactionActive, transactionDepth });
+  const own = runner as unknown as Depth;
+  own.isTransactionActive = isTransactionActive;
+  own.transactionDepth = transactionDepth;
 }

@@ -3,11 +3,14 @@ import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
 import type { Begun, Start } from '../../engine/sessions.js';
 import type { Statement } from '../../store/task-transactions.js';
 import type { PgSession } from '../postgres/session.js';
-import { runTogether, textOf } from '../postgres/together.js';
+import { type Answers, runTogether, textOf } from '../postgres/together.js';
 import { PgTransaction } from '../postgres/transaction.js';
 import { type FollowedRunner, Follower } from './follower.js';
 import { dataSourceOf, depthOf, ownRunner, setDepth } from './own-runner.js';
 import { watchRunner } from './takeover.js';
+
+const valuesOf = (statements: readonly Statement[]): unknown[] | undefined =>
+  statements.find(({ values }) => values)?.values;
 
 /**
  * The work sees an ordinary transaction, and TypeORM's logger and subscribers hear of it as usual. Its runner is
@@ -36,26 +39,22 @@ export class TypeOrmTransaction extends PgTransaction<EntityManager> {
     await this.connect();
     setDepth(runner, true, 0);
     // Waybill's own subscriber has nothing to do at the start of a new runner's transaction.
-    const isHeard = !this.session.canBeKept;
+    const { isHeard } = this;
     if (isHeard) await runner.broadcaster.broadcast('BeforeTransactionStart');
-    await this.open();
+    const opening = this.open();
+    if (opening) await opening;
     setDepth(runner, true, 1);
     if (isHeard) await runner.broadcaster.broadcast('AfterTransactionStart');
     return { db: runner.manager, statements: this.followed.statements };
   }
 
-  override async prepare(): Promise<void> {
-    if (this.taken) throw this.taken;
-    if (depthOf(this.runner) > 1) throw new Error('The work left a savepoint open, so nothing was committed');
-    await this.runner.broadcaster.broadcast('BeforeTransactionCommit');
-  }
-
-  override async commit(check?: Statement, startNext = false): Promise<void> {
-    await super.commit(check, startNext);
-    // A subscriber may use the runner after the commit.
-    this.closed = startNext;
-    setDepth(this.runner, false, 0);
-    await this.runner.broadcaster.broadcast('AfterTransactionCommit');
+  override prepare(): Promise<void> {
+    const { runner } = this;
+    if (this.taken) return Promise.reject(this.taken);
+    if (depthOf(runner) > 1)
+      return Promise.reject(new Error('The work left a savepoint open, so nothing was committed'));
+    if (this.isHeard) return runner.broadcaster.broadcast('BeforeTransactionCommit');
+    return Promise.resolve(this.follower.beforeTransactionCommit({ queryRunner: runner }) as Promise<void>);
   }
 
   override async rollback(): Promise<void> {
@@ -78,17 +77,42 @@ export class TypeOrmTransaction extends PgTransaction<EntityManager> {
     this.follower.forget(this.runner);
   }
 
+  protected override committed(startedNext: boolean): Promise<void> | void {
+    const { runner } = this;
+    // A subscriber may use the runner after the commit.
+    this.closed = startedNext;
+    setDepth(runner, false, 0);
+    if (this.isHeard) return runner.broadcaster.broadcast('AfterTransactionCommit');
+    this.follower.afterTransactionCommit({ queryRunner: runner });
+  }
+
   protected override startsLate(statements: readonly Statement[]): void {
     dataSourceOf(this.runner).logger.logQuery(textOf(statements), undefined, this.runner);
   }
 
-  protected async send(client: pg.ClientBase, statements: readonly Statement[]): Promise<string | undefined> {
-    this.followed.ending = undefined;
-    this.sendingOn = { query: () => runTogether(client, statements) };
+  /** With nobody to hear of a statement or to time it, only a failure needs the runner, which wraps the error. */
+  protected send(client: pg.ClientBase, statements: readonly Statement[]): Promise<Answers> {
+    const { runner } = this;
+    const { logger, options } = dataSourceOf(runner);
+    const run = (): Promise<Answers> => runTogether(client, statements);
+    if (this.isHeard || options.maxQueryExecutionTime || runner.isReleased || Object.hasOwn(runner, 'query'))
+      return this.sendByRunner(statements, run);
+    logger.logQuery(textOf(statements), valuesOf(statements), runner);
+    return run().catch((error: Error) => this.sendByRunner(statements, () => Promise.reject(error)));
+  }
+
+  /** Whether the application has subscribers of its own. */
+  private get isHeard(): boolean {
+    return !this.session.canBeKept;
+  }
+
+  private async sendByRunner(statements: readonly Statement[], run: () => Promise<Answers>): Promise<Answers> {
+    let answers: Answers = [];
+    this.sendingOn = { query: async () => (answers = await run()) };
     // TypeORM asks for the connection before `query` first waits.
-    const answer = this.runner.query(textOf(statements), statements.find(({ values }) => values)?.values);
+    const sent = this.runner.query(textOf(statements), valuesOf(statements));
     this.sendingOn = undefined;
-    await answer;
-    return this.followed.ending;
+    await sent;
+    return answers;
   }
 }

@@ -64,7 +64,7 @@ const shares = new WeakMap<object, PoolShare>();
 /** One for each pool, however many queues and buses use it. */
 export function poolShareOf(driver: Driver): PoolShare {
   const pool = driver.pool ?? driver.db;
-  const share = shares.get(pool) ?? new PoolShare(connectionsForTasks(poolSizeOf(driver)));
-  shares.set(pool, share);
+  let share = shares.get(pool);
+  if (!share) shares.set(pool, (share = new PoolShare(connectionsForTasks(poolSizeOf(driver)))));
   return share;
 }
