@@ -5,6 +5,7 @@ import type { Borrower, LentConnection } from '../../engine/borrower.js';
 import type { Takeover } from '../../engine/sending/takeover.js';
 import { type Facts, readFacts } from '../../store/connections.js';
 import { lossOf } from '../../store/faults.js';
+import { holdWrites } from './held-writes.js';
 import { type Interceptor, QueryHook } from './query-hook.js';
 import { rowsOn } from './rows.js';
 import { type Answering, AnswerWatch } from './transaction-watch.js';
@@ -35,6 +36,8 @@ export class Connection implements LentConnection, Answering {
   /** Whether a write was refused since it was lent. A `READ ONLY` transaction refuses with the same code. */
   refusedWrite = false;
   isInTransaction = false;
+  /** Whether Waybill begins and ends its transactions. */
+  isInSession = false;
   onAnswer: ((tag: string | undefined) => void) | undefined;
   private readonly internals: Internals;
   private readonly hook: QueryHook;
@@ -54,6 +57,8 @@ export class Connection implements LentConnection, Answering {
       .prependListener('readyForQuery', ({ status }: { status: string }) => {
         this.isInTransaction = status !== 'I';
         if (status === 'I') this.onAnswer?.(undefined);
+        const socket = this.internals.connection?.stream;
+        if (socket && (this.isInSession || this.borrower)) holdWrites(socket);
       });
   }
 
@@ -105,6 +110,14 @@ export class Connection implements LentConnection, Answering {
   private get active(): { text?: string } | null | undefined {
     const { internals } = this;
     return '_activeQuery' in internals ? internals._activeQuery : internals.activeQuery;
+  }
+
+  /** Forgets what belonged to its last borrower. */
+  comeBack(): void {
+    this.borrower = undefined;
+    this.onAnswer = undefined;
+    this.refusedWrite = false;
+    this.isInSession = false;
   }
 
   watch(takeover: Takeover): AnswerWatch {

@@ -126,7 +126,7 @@ export class PoolGuard implements Pool {
 
   private takeBack(connection: Connection, release: Release, error?: Error | boolean): void {
     const { borrower, refusedWrite } = connection;
-    Object.assign(connection, { borrower: undefined, onAnswer: undefined, refusedWrite: false });
+    connection.comeBack();
     borrower?.holds?.(undefined);
     const giveBack = (drop: boolean): void => {
       const dropped = drop || Boolean(error);

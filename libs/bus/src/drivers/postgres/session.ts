@@ -36,13 +36,13 @@ export abstract class PgSession<Db> implements Session<Db> {
   }
 
   /** Waits for a connection. */
-  async open(borrower: Borrower | undefined): Promise<Connection> {
+  async open(borrower: Borrower | undefined): Promise<void> {
     const connect = (): Promise<pg.ClientBase> => this.holder.connect();
     const isCaller = !borrower || borrower === borrowers.getStore();
     const client = await (isCaller ? connect() : borrowers.run(borrower, connect));
     if (this.closed) await this.holder.release();
     else this.connection = Connection.of(client);
-    return this.held();
+    this.held().isInSession = true;
   }
 
   /** Throws once the connection is back in the pool, where it may be another's. */
