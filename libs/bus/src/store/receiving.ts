@@ -54,16 +54,18 @@ export function receive(database: Queryable, messages: readonly Incoming[]): Pro
   );
 }
 
-/** `receive`, and a claim for a worker in the same commit. */
-export async function receiveAndClaim(
+/**
+ * `receive`, with the tasks leased to a worker if all can start. If they can't, it `claims` in the same commit, or
+ * else answers `more`.
+ */
+export async function receiveAndLease(
   database: Queryable,
   messages: readonly Incoming[],
-  worker: number,
-  { slots, wants }: Room,
+  { worker, room, claims }: { worker: number; room: Room; claims: boolean },
 ): Promise<{ dead: Stored[]; claimed: Claimed }> {
   const rows = await database.query<(Answer[number] & { dead: Stored | null })[]>(
-    'select dead, (task).* from waybill.receive_and_claim($1, $2, $3, $4, $5)',
-    [...parametersOf(messages), worker, JSON.stringify(slots), wantsJson(wants)],
+    'select dead, (task).* from waybill.receive_and_lease($1, $2, $3, $4, $5, $6)',
+    [...parametersOf(messages), worker, JSON.stringify(room.slots), wantsJson(room.wants), claims],
   );
   return {
     dead: rows.flatMap(({ dead }) => dead ?? []),

@@ -1,6 +1,6 @@
 import { isDataError, isSuperseded } from '../../store/codes.js';
 import type { Queryable } from '../../store/queryable.js';
-import { type Incoming, receive, receiveAndClaim, type Stored } from '../../store/receiving.js';
+import { type Incoming, receive, receiveAndLease, type Stored } from '../../store/receiving.js';
 import type { Claimed, Room } from '../../store/claims.js';
 
 /** Past this many messages, a claim of their own costs each little, and is better made beside the next batch. */
@@ -10,7 +10,7 @@ const FEW = 8;
 export interface Errand {
   worker: number;
   room: Room;
-  /** With no answer, the claim failed. Returns whether the worker took every event's task that can start. */
+  /** With no answer, the claim failed or wasn't made. Returns whether the worker took every event's task that can start. */
   end(answer: Claimed | undefined): boolean;
 }
 
@@ -19,17 +19,18 @@ export interface OwnWorker {
   errand(): Errand | undefined;
 }
 
-/** Stores a trickle of messages and claims their tasks in one commit, which spares them a round trip and a flush. */
+/** Stores messages and leases their tasks in one commit, which spares them a round trip, a flush and a write. */
 export async function receiveFor(
   own: OwnWorker,
   database: Queryable,
   messages: readonly Incoming[],
 ): Promise<{ dead: Stored[]; tookAll: boolean }> {
-  const errand = messages.length <= FEW ? own.errand() : undefined;
+  const claims = messages.length <= FEW;
+  const errand = claims || messages.every(({ key }) => key === undefined) ? own.errand() : undefined;
   if (errand) {
     try {
-      const { dead, claimed } = await receiveAndClaim(database, messages, errand.worker, errand.room);
-      return { dead, tookAll: errand.end(claimed) };
+      const { dead, claimed } = await receiveAndLease(database, messages, { ...errand, claims });
+      return { dead, tookAll: errand.end(claims || !claimed.more ? claimed : undefined) };
     } catch (error) {
       errand.end(undefined);
       // These may be the claim's fault, and must not count against the messages.

@@ -30,6 +30,13 @@ const CLAIM_PATIENCE_MS = 30_000;
 /** Work that hasn't moved for a lease is reported, but no later than this. */
 const STALL_PATIENCE_MS = 15_000;
 
+interface Exchanged {
+  /** Whether another claim should follow. */
+  more: boolean;
+  /** The tasks that count towards a pause before it. */
+  found: number;
+}
+
 export type DispatcherNeeds = ExecutorNeeds & {
   readonly settings: Pick<Settings, 'database' | 'queues' | 'lease' | 'pollInterval'>;
   readonly registry: Pick<Registry, 'handler'>;
@@ -166,6 +173,12 @@ export class Dispatcher {
   private async round(): Promise<boolean> {
     const worker = this.heartbeat.id;
     if (worker === undefined) return false;
+    const { more, found } = await this.takeTurn(worker);
+    await gather(found);
+    return more;
+  }
+
+  private async takeTurn(worker: number): Promise<Exchanged> {
     this.isInRound = true;
     try {
       const { onHandsClear } = this;
@@ -177,23 +190,23 @@ export class Dispatcher {
       if ((looks || this.suspects.remain) && this.claiming)
         await this.suspects.claim(worker, (rows) => this.take(rows, worker));
       if (looks) this.isIdle = this.hands.isEmpty;
-      const more = await this.exchange(worker);
-      if (more) this.isIdle = false;
+      const exchanged = await this.exchange(worker);
+      if (exchanged.more) this.isIdle = false;
       onHandsClear?.();
       if (due) await this.stalls.look(this.database);
-      return more;
+      return exchanged;
     } catch (error) {
       // A claim whose answer was lost may have leased tasks.
       this.isIdle = false;
       if (!isSuperseded(error)) throw error;
       this.heartbeat.lose(worker);
-      return false;
+      return { more: false, found: 0 };
     } finally {
       this.isInRound = false;
     }
   }
 
-  private async exchange(worker: number): Promise<boolean> {
+  private async exchange(worker: number): Promise<Exchanged> {
     const report = this.hands.report();
     const claim = new Claim(this.queues, this.claiming);
     const answer = await retireAndClaim(this.database, worker, {
@@ -204,9 +217,8 @@ export class Dispatcher {
     this.hands.retired(report.finished);
     const more = this.accept(claim, answer, worker);
     // A key's next task waits for the next claim, and fairness or a limit lets only a few through in each.
-    if (claim.tasks.every(({ row, handler }) => row.key === null && !isRationed(handler)))
-      await gather(claim.tasks.length);
-    return more;
+    const mayWait = claim.tasks.every(({ row, handler }) => row.key === null && !isRationed(handler));
+    return { more, found: mayWait ? claim.tasks.length : 0 };
   }
 
   /** Returns whether another claim should follow at once. */
