@@ -25,8 +25,8 @@ begin
     select handler, 'ready', count(*), null
     from (select handler from waybill.task where state = 'suspect' order by id limit v_most) t group by handler
     union all
-    select handler, 'running', count(*) filter (where not done), null
-    from (select handler, done from waybill.task where state = 'running' order by worker limit v_most) t
+    select handler, 'running', count(*) filter (where not waybill.is_done(id, done)), null
+    from (select id, handler, done from waybill.task where state = 'running' order by worker limit v_most) t
     group by handler
     union all
     select handler, 'scheduled', count(*), null

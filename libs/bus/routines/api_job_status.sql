@@ -8,7 +8,7 @@ AS $function$
   from (
     select id, failures, result, coalesce(waiting_for, attempts -> -1 ->> 'message') as error,
       case
-        when done then 'completed'
+        when waybill.is_done(id, done) then 'completed'
         when cancelled then 'cancelled'
         when state in ('running', 'dead') then state
         when failing_since is not null then 'retrying'

@@ -18,7 +18,7 @@ begin
   return query
   with running as materialized (
     select handler, subscriber, key, worker, started_at from waybill.task
-    where state = 'running' and started_at < v_before and not done order by worker limit c_most
+    where state = 'running' and started_at < v_before and not waybill.is_done(id, done) order by worker limit c_most
   ),
   holders as (
     (select handler, subscriber, key, dead_at as since, 'dead_letter' as cause, handler = name as holds_only_jobs

@@ -12,6 +12,7 @@ begin
     select id, state from waybill.task where id = any(p_ids) and not done and not cancelled and state <> 'dead'
     order by id for update
   ) locked;
+  if v_running is not null then v_running := waybill.settle(v_running); end if;
   update waybill.task set cancelled = true where id = any(v_running);
   perform waybill.retire(v_idle, 'cancelled', p_by);
   return coalesce(cardinality(v_idle), 0) + coalesce(cardinality(v_running), 0);

@@ -31,7 +31,8 @@ begin
           handler = any(v_names) and (handler = name) = (head.handler = head.name) and run_at <= waybill.now()
             and lost = 0 and waybill.may_start(meta, attempts) as fits
         from waybill.task
-        where subscriber = head.subscriber and key = head.key and not released and id <> head.id and not done
+        where subscriber = head.subscriber and key = head.key and not released and id <> head.id
+          and (state = 'waiting' or not waybill.is_done(id, done))
         order by state = 'waiting', coalesce(position, id) limit least(v_most / cardinality(v_heads), c_longest)
       ) t
       where head.id = any(v_heads)

@@ -11,6 +11,7 @@ declare
     order by id for update
   );
 begin
+  v_ids := array(select unnest(waybill.settle(v_ids)) order by 1);
   perform waybill.cancel(v_ids, p_actor);
   with events as (delete from waybill.delayed_event where id = any(p_ids) returning id)
   select v_ids || array(select id from events) into v_ids;

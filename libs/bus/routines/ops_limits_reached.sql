@@ -14,7 +14,7 @@ begin
   return query
   with running as materialized (
     select group_name, case when h.mode = 'batch' then lease else id end as call from waybill.task
-    where state = 'running' and not done and handler || '' in (select name from waybill.handler where current = p_handler)
+    where state = 'running' and not waybill.is_done(id, done) and handler || '' in (select name from waybill.handler where current = p_handler)
   ),
   period as (select (h.limits #> '{rateLimit,per}')::double precision as ms),
   used(reason, group_name, most, used, per_ms, until) as (

@@ -29,5 +29,6 @@ begin
     from gone
   )
   select array_agg(id) into v_of_runs from gone where meta ? 'child' or (p_outcome <> 'completed' and meta ? 'turn');
+  delete from waybill.completion where task_id = any(p_ids);
   if v_of_runs is not null then perform waybill.note_retired(v_of_runs); end if;
 end $function$;

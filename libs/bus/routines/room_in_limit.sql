@@ -10,7 +10,7 @@ begin
   perform pg_advisory_xact_lock(waybill.lock_space('claim'), 0);
   if w.concurrency is not null then
     select count(distinct case when w.batch > 1 then lease else id end) into v_calls
-    from waybill.task where state = 'running' and handler || '' = any(w.names) and not done;
+    from waybill.task where state = 'running' and handler || '' = any(w.names) and not waybill.is_done(id, done);
   end if;
   if w.batch = 1 then return w.concurrency - v_calls; end if;
   return case when v_calls >= w.concurrency then 0 else w.batch end;

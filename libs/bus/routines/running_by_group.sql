@@ -9,7 +9,7 @@ begin
   return (
     select coalesce(jsonb_object_agg(group_name, calls), '{}') from (
       select group_name, count(distinct case when w.batch > 1 then lease else id end) as calls from waybill.task
-      where state = 'running' and handler || '' = any(w.names) and not done and group_name <> '' group by group_name
+      where state = 'running' and handler || '' = any(w.names) and not waybill.is_done(id, done) and group_name <> '' group by group_name
     ) running
   );
 end $function$;

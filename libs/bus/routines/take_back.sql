@@ -5,6 +5,7 @@ AS $function$
 declare
   v_count integer;
 begin
+  perform waybill.settle(p_ids);
   perform waybill.retire(array(select id from waybill.task where id = any(p_ids) and done), 'completed');
   perform waybill.retire(array(select id from waybill.task where id = any(p_ids) and cancelled), 'cancelled');
   with taken as (

@@ -175,6 +175,7 @@ export function findDue(
        exists (
          select from waybill.schedule_run r join waybill.task t using (message_id)
          where r.name = s.name and t.state <> 'dead' and not t.done
+           and not exists (select from waybill.completion where task_id = t.id)
        ) as going
      from (select name from due order by name limit $2) as page join waybill.schedule s using (name)
      order by name`,

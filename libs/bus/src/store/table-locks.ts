@@ -11,6 +11,7 @@ const TABLES = [
   'contract',
   'handler',
   'task',
+  'completion',
   'wake',
   'mark',
   'mail',

@@ -43,7 +43,7 @@ test('the examples in send-from-sql.md run as they are written', async () => {
 
   await session.query(many);
   await session.query(many);
-  expect(await shop.query('select state, priority from waybill.task where not done')).toEqual([
+  expect(await shop.query('select state, priority from waybill.task where not waybill.is_done(id, done)')).toEqual([
     { state: 'scheduled', priority: -10 },
   ]);
 

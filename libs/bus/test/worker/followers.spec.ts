@@ -129,7 +129,7 @@ describe('a worker on a busy key', () => {
     const handle = async ({ n }, ctx) => {
       if (stoppedAt === undefined) {
         const behind = await ctx.manager.query(
-          "select id from waybill.task where state = 'running' and not done order by id",
+          "select id from waybill.task where state = 'running' and not waybill.is_done(id, done) order by id",
         );
         if (behind.length >= 3) {
           stoppedAt = n;

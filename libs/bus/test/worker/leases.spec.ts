@@ -82,7 +82,7 @@ test("a superseded worker can't commit even before it learns of it", async () =>
   finish.open();
   await eventually(() => expect(logs.map(({ outcome }) => outcome)).toContain('interrupted'));
   expect(await shop.effects()).toEqual([]);
-  expect(await shop.count('waybill.task where failures = 0 and not done')).toBe(1);
+  expect(await shop.count('waybill.task where failures = 0 and not waybill.is_done(id, done)')).toBe(1);
 });
 
 test('a worker that is cut off from the database aborts its tasks, and comes back with no restart', async () => {

@@ -84,6 +84,7 @@ export async function readScheduleStanding(
        overlap = 'skip' and exists (
          select from waybill.schedule_run r join waybill.task t using (message_id)
          where r.name = s.name and t.state <> 'dead' and not t.done
+           and not exists (select from waybill.completion where task_id = t.id)
        ) as "waitsForLastRun"
      from waybill.schedule s where name = $1`,
     [name],

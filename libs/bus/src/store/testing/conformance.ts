@@ -56,7 +56,7 @@ export async function hurry(database: Queryable): Promise<boolean> {
 export async function revokeLeases(database: Queryable): Promise<void> {
   await database.query(`
     update waybill.task set state = 'scheduled', run_at = 'infinity', worker = null, lease = null
-    where state = 'running' and not done`);
+    where state = 'running' and not waybill.is_done(id, done)`);
 }
 
 /** Brings every schedule's next occurrence forward to now. */
