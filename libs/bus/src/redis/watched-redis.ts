@@ -1,4 +1,5 @@
 import type { Redis } from 'ioredis';
+import { untilTick } from '../support/loop.js';
 import type { Outage } from '../support/outage.js';
 import { createRedisClient, type RedisAddress } from './client.js';
 import { findUnsupported, tryWriting } from './server.js';
@@ -25,7 +26,7 @@ export interface WatchedRedisOptions extends RedisAddress {
 }
 
 /**
- * A connection that keeps to the primary. It tries a write every second, because a server that has been
+ * A connection that keeps to the primary. It tries a write every few seconds, because a server that has been
  * demoted goes on answering reads and taking publications, and a process may send nothing else.
  */
 export class WatchedRedis {
@@ -62,11 +63,11 @@ export class WatchedRedis {
   connect(): void {
     // A failure comes as an `error` event too, and the client keeps trying.
     this.client.connect().catch(() => undefined);
-    this.timer ??= setInterval(() => this.tick(), PROBE_EVERY_MS).unref();
+    if (!this.timer) this.wait();
   }
 
   close(): void {
-    clearInterval(this.timer);
+    clearTimeout(this.timer);
     this.client.disconnect();
   }
 
@@ -80,7 +81,12 @@ export class WatchedRedis {
     return wrongServer;
   }
 
+  private wait(): void {
+    this.timer = setTimeout(() => this.tick(), untilTick(PROBE_EVERY_MS, performance.now())).unref();
+  }
+
   private tick(): void {
+    this.wait();
     const isWell = this.options.outage.cause === undefined;
     this.rested = isWell && this.rested < RESTING_PROBES ? this.rested + 1 : 0;
     if (this.rested === 0) void this.probe();

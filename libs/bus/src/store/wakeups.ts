@@ -1,7 +1,9 @@
 import type { Queryable } from './queryable.js';
+import { quoteText } from './quoting.js';
 
 export async function sendWakeups(database: Queryable, payloads: readonly string[]): Promise<void> {
-  await database.query("select pg_notify('waybill', payload) from unnest($1::text[]) payload", [payloads]);
+  // Unlike a select of `pg_notify`, these need no plan.
+  await database.query(payloads.map((payload) => `notify waybill, ${quoteText(payload)}`).join('; '));
 }
 
 /** Safe to repeat. */

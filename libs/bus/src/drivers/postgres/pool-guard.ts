@@ -89,7 +89,7 @@ export class PoolGuard implements Pool {
         const release = client.release.bind(client);
         client.release = this.takeBack.bind(this, connection, release);
         this.server.silence.add(connection);
-        if (await this.vet(client, connection, wait.since)) {
+        if (this.isFit(connection) || (await this.vet(client, connection, wait.since))) {
           connection.borrower = borrower;
           borrower?.holds?.(connection);
           this.lendings += 1;
@@ -104,6 +104,10 @@ export class PoolGuard implements Pool {
       this.waits.delete(wait);
       served?.();
     }
+  }
+
+  private isFit(connection: Connection): boolean {
+    return !this.server.isDue(connection) && !this.server.isRetired(connection);
   }
 
   /** Drops a connection that is unfit. One that was opened for this very wait is as good as any will be. */
