@@ -4,5 +4,5 @@ create table waybill.completion (
   task_id bigint primary key
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, autovacuum_vacuum_cost_delay = 0);
 
--- The next migration gives it a second parameter, which its callers may leave out.
-drop function waybill.add_tasks(waybill.new_task[]);
+-- The next migration gives each one more parameter, which its callers may leave out.
+drop function waybill.add_tasks(waybill.new_task[]), waybill.retire(bigint[], text, text);

@@ -422,6 +422,33 @@ begin
   if not found then raise 'The task was cancelled, or its lease was lost' using errcode = 'WB001'; end if;
 end $procedure$;
 
+CREATE OR REPLACE PROCEDURE waybill.complete_own(IN p_label text, IN p_holds_keys boolean, IN p_ids bigint[], IN p_leases bigint[], IN p_result json)
+ LANGUAGE plpgsql
+ SET enable_seqscan TO 'off'
+ SET jit TO 'off'
+ SET plan_cache_mode TO 'force_generic_plan'
+AS $procedure$
+declare
+  v_retired integer := 0;
+  v_count integer;
+begin
+  if p_holds_keys or current_setting('waybill.task', true) is distinct from p_label then
+    call waybill.assert_transaction(p_label, p_holds_keys);
+  end if;
+  -- A batch is retired at once, which spares each of its rows a write. Not where that could fail the commit: at a
+  -- stricter isolation level, or for children of a run, whose own rows others lock.
+  if cardinality(p_ids) >= 20 and p_leases[1] = all(p_leases) and current_setting('transaction_isolation') = 'read committed' then
+    v_retired := waybill.retire(p_ids, 'completed', null, p_leases[1]);
+    if v_retired = cardinality(p_ids) then return; end if;
+  end if;
+  update waybill.task set done = true, result = p_result
+  where id = any(p_ids) and lease = p_leases[array_position(p_ids, id)] and not done and not cancelled;
+  get diagnostics v_count = row_count;
+  if v_retired + v_count <> cardinality(p_ids) then
+    raise 'The task was cancelled, or its lease was lost' using errcode = 'WB001';
+  end if;
+end $procedure$;
+
 CREATE OR REPLACE FUNCTION waybill.is_done(p_id bigint, p_done boolean)
  RETURNS boolean
  LANGUAGE plpgsql
@@ -571,17 +598,20 @@ begin
   end if;
 end $function$;
 
-CREATE OR REPLACE FUNCTION waybill.retire(p_ids bigint[], p_outcome text, p_by text DEFAULT NULL::text)
- RETURNS void
+CREATE OR REPLACE FUNCTION waybill.retire(p_ids bigint[], p_outcome text, p_by text DEFAULT NULL::text, p_lease bigint DEFAULT NULL::bigint)
+ RETURNS integer
  LANGUAGE plpgsql
  SET enable_seqscan TO 'off'
  SET jit TO 'off'
 AS $function$
 declare
   v_of_runs bigint[];
+  v_count integer;
 begin
+  -- With p_lease, only the open tasks under that lease, and no child of a run. Returns how many there were.
   with gone as (
-    delete from waybill.task where id = any(p_ids)
+    delete from waybill.task
+    where id = any(p_ids) and (p_lease is null or (lease = p_lease and not done and not cancelled and (meta ? 'child') is not true))
     returning key, released, created_at, id, handler, subscriber, name, message_id, source, correlation_id, causation_id,
       meta, body, sent_at, started_at, failures, attempts, result
   ),
@@ -601,9 +631,11 @@ begin
       sent_at, created_at, started_at, waybill.now(), p_outcome, p_by, failures, attempts, result
     from gone
   )
-  select array_agg(id) into v_of_runs from gone where meta ? 'child' or (p_outcome <> 'completed' and meta ? 'turn');
-  delete from waybill.completion where task_id = any(p_ids);
+  select count(*), array_agg(id) filter (where meta ? 'child' or (p_outcome <> 'completed' and meta ? 'turn'))
+  into v_count, v_of_runs from gone;
+  if p_lease is null then delete from waybill.completion where task_id = any(p_ids); end if;
   if v_of_runs is not null then perform waybill.note_retired(v_of_runs); end if;
+  return v_count;
 end $function$;
 
 CREATE OR REPLACE FUNCTION waybill.room_in_limit(w waybill.want)
