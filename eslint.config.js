@@ -85,6 +85,26 @@ export default defineConfig(
   structure,
   // The bus is compiled to CommonJS, and loads its optional parts with `require`: see support/load.ts.
   { files: ['libs/bus/src/**/*.ts'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
+  // These run for each task. V8 puts a function that is written straight into a property in its old generation,
+  // which then keeps all that the function leads to until a full collection.
+  {
+    files: [
+      'libs/bus/src/drivers/typeorm/{ambient-watch,takeover,transaction}.ts',
+      'libs/bus/src/drivers/postgres/{late-start,session,sessions,transaction,transaction-watch}.ts',
+      'libs/bus/src/engine/sending/*.ts',
+      'libs/bus/src/engine/worker/{attempt,invoke,session,task-context,task-transaction}.ts',
+    ],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            ':matches(AssignmentExpression[left.type="MemberExpression"], PropertyDefinition) > :function',
+          message: 'Name the function first, or bind a method.',
+        },
+      ],
+    },
+  },
   // The manual's examples import the bus by its name, as an application does.
   {
     files: ['libs/bus/test/*/examples/*.ts', 'libs/bus/test/drivers/node-test.mjs'],

@@ -5,16 +5,18 @@ import { createPair, handler, record } from '../support/services.js';
 
 const Noted = defineEvent('shop.noted.v1', z.object({ text: z.string() }), { key: ({ text }) => text });
 
+const Unkeyed = defineEvent('shop.unkeyed.v1', z.object({ text: z.string() }));
+
 /** One statement stored the task and leased it. */
 const TOGETHER = 'waybill.history where started_at = created_at';
 
 /** Publishes one event at a time until one meets a worker that is between its own rounds. */
-async function startWithEventClaimedAtIntake() {
-  const { shop, depot } = await createPair([Noted]);
-  await depot.start([handler(Noted, ({ text }, ctx) => record(ctx, text), { subscriber: 'notes' })]);
+async function startWithEventClaimedAtIntake(event = Noted) {
+  const { shop, depot } = await createPair([event]);
+  await depot.start([handler(event, ({ text }, ctx) => record(ctx, text), { subscriber: 'notes' })]);
   const { bus } = await shop.start([]);
   const sent = [];
-  const publish = (text) => bus.publish(Noted, { text }).then(() => sent.push(text));
+  const publish = (text) => bus.publish(event, { text }).then(() => sent.push(text));
   await eventually(async () => {
     await publish(`note ${sent.length}`);
     await depot.expectCount('waybill.history', sent.length);
@@ -23,14 +25,17 @@ async function startWithEventClaimedAtIntake() {
   return { depot, publish, sent };
 }
 
-test('the intake claims a lone event for its own worker, but not past a pause', async () => {
-  const { depot, publish, sent } = await startWithEventClaimedAtIntake();
-  await depot.ops.pause({ queue: 'default' });
-  await publish('paused');
-  await depot.expectCount("waybill.task where state = 'ready' and started_at is null", 1);
-  await depot.ops.resume({ queue: 'default' });
-  await depot.expectEffects(sent);
-});
+test.each([Noted, Unkeyed])(
+  'the intake leases a lone $name to its own worker, but not past a pause',
+  async (event) => {
+    const { depot, publish, sent } = await startWithEventClaimedAtIntake(event);
+    await depot.ops.pause({ queue: 'default' });
+    await publish('paused');
+    await depot.expectCount("waybill.task where state = 'ready' and started_at is null", 1);
+    await depot.ops.resume({ queue: 'default' });
+    await depot.expectEffects(sent);
+  },
+);
 
 test('an event is stored all the same when the claim beside it fails', async () => {
   const { depot, publish } = await startWithEventClaimedAtIntake();

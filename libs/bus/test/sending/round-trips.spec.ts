@@ -128,3 +128,38 @@ test("a send that outlasts pg's query_timeout, waiting for its key, doesn't comm
 
   expect(await count('waybill.outbox')).toBe(0);
 });
+
+test.each(Object.keys(DRIVERS))("with %s, a test's fake timers hold back no statement", async (name) => {
+  const bus = await start((await DRIVERS[name]()).driver, { migrate: true });
+  jest.useFakeTimers({ doNotFake: ['nextTick', 'performance'] });
+  afterTest(() => jest.useRealTimers());
+  await bus.transaction(async (tx) => {
+    for (const value of ['a', 'b']) await tx.db.query(INSERT, [value]);
+  });
+  jest.useRealTimers();
+  expect(await count('effect')).toBe(2);
+});
+
+test.each(Object.keys(DRIVERS))('with %s, a transaction that has ended takes no message', async (name) => {
+  const bus = await start((await DRIVERS[name]()).driver, { migrate: true });
+  const db = await bus.transaction((tx) => tx.db.query(INSERT, ['a']).then(() => ({ ended: tx.db })));
+  const send = async () => bus.using(db.ended).publish(Ordered, step('late'));
+  await expect(send()).rejects.toThrow(/has ended|under way/);
+  expect(await count('waybill.outbox')).toBe(0);
+});
+
+test("TypeORM's logger hears of a commit, and one that fails is a QueryFailedError", async () => {
+  const dataSource = await new DataSource({ type: 'postgres', url: database.url }).initialize();
+  afterTest(() => dataSource.destroy());
+  const bus = await start(typeormDriver(dataSource), { migrate: true });
+  await database.query('alter table effect add unique (value) deferrable initially deferred');
+  const [logged, failed] = ['logQuery', 'logQueryError'].map((method) =>
+    jest.spyOn(dataSource.logger, method),
+  );
+  const insert = () => bus.transaction((tx) => tx.db.query(INSERT, ['a']));
+
+  await insert();
+  expect(logged.mock.calls.map(([sql]) => sql)).toEqual(['START TRANSACTION', INSERT, 'COMMIT']);
+  await expect(insert()).rejects.toMatchObject({ name: 'QueryFailedError', code: '23505' });
+  expect(failed.mock.calls.map(([, sql]) => sql)).toEqual(['COMMIT']);
+});

@@ -43,9 +43,9 @@ test('the examples in send-from-sql.md run as they are written', async () => {
 
   await session.query(many);
   await session.query(many);
-  expect(await shop.query('select state, priority from waybill.task where not waybill.is_done(id, done)')).toEqual([
-    { state: 'scheduled', priority: -10 },
-  ]);
+  expect(
+    await shop.query('select state, priority from waybill.task where not waybill.is_done(id, done)'),
+  ).toEqual([{ state: 'scheduled', priority: -10 }]);
 
   const importer = `${shop.name}_importer`;
   await shop.query(`create role ${importer}`);

@@ -143,10 +143,7 @@ async function runInTurn(client: pg.ClientBase, statements: readonly Statement[]
 }
 
 /** Runs statements until one fails, in one round trip if the client allows. Resolves to the command that answered each. */
-export function runTogether(
-  client: pg.ClientBase,
-  statements: readonly Statement[],
-): Promise<Answers> {
+export function runTogether(client: pg.ClientBase, statements: readonly Statement[]): Promise<Answers> {
   const last = statements.at(-1);
   if (!last || statements.length === 1) return client.query(textOf(statements), last?.values);
   const { joinsStatements } = Connection.of(client);

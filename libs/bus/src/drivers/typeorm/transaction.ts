@@ -106,7 +106,10 @@ export class TypeOrmTransaction extends PgTransaction<EntityManager> {
     return !this.session.canBeKept;
   }
 
-  private async sendByRunner(statements: readonly Statement[], run: () => Promise<Answers>): Promise<Answers> {
+  private async sendByRunner(
+    statements: readonly Statement[],
+    run: () => Promise<Answers>,
+  ): Promise<Answers> {
     let answers: Answers = [];
     this.sendingOn = { query: async () => (answers = await run()) };
     // TypeORM asks for the connection before `query` first waits.
