@@ -425,6 +425,7 @@ end $procedure$;
 CREATE OR REPLACE PROCEDURE waybill.complete_own(IN p_label text, IN p_holds_keys boolean, IN p_ids bigint[], IN p_leases bigint[], IN p_result json)
  LANGUAGE plpgsql
  SET enable_seqscan TO 'off'
+ SET enable_bitmapscan TO 'off'
  SET jit TO 'off'
  SET plan_cache_mode TO 'force_generic_plan'
 AS $procedure$
@@ -436,7 +437,8 @@ begin
     call waybill.assert_transaction(p_label, p_holds_keys);
   end if;
   -- A batch is retired at once, which spares each of its rows a write. Not where that could fail the commit: at a
-  -- stricter isolation level, or for children of a run, whose own rows others lock.
+  -- stricter isolation level, or for children of a run, whose own rows others lock. With no bitmap scan, the tasks
+  -- are locked in the order of their ids, as a cancel locks them.
   if cardinality(p_ids) >= 20 and p_leases[1] = all(p_leases) and current_setting('transaction_isolation') = 'read committed' then
     v_retired := waybill.retire(p_ids, 'completed', null, p_leases[1]);
     if v_retired = cardinality(p_ids) then return; end if;
@@ -802,7 +804,7 @@ begin
   if cardinality(v_new) = cardinality(p_tasks) then return p_tasks; end if;
   return array(
     select t from (
-      select t, row_number() over (
+      select t, rank() over (
         partition by marked, message_id collate "C", subscriber collate "C", source collate "C" order by n
       ) as nth
       from unnest(p_tasks) t

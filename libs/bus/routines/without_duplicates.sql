@@ -17,7 +17,7 @@ begin
   if cardinality(v_new) = cardinality(p_tasks) then return p_tasks; end if;
   return array(
     select t from (
-      select t, row_number() over (
+      select t, rank() over (
         partition by marked, message_id collate "C", subscriber collate "C", source collate "C" order by n
       ) as nth
       from unnest(p_tasks) t

@@ -163,3 +163,16 @@ test("TypeORM's logger hears of a commit, and one that fails is a QueryFailedErr
   await expect(insert()).rejects.toMatchObject({ name: 'QueryFailedError', code: '23505' });
   expect(failed.mock.calls.map(([, sql]) => sql)).toEqual(['COMMIT']);
 });
+
+test.each(Object.keys(DRIVERS))(
+  'with %s, a commit after a failed savepoint runs its actions',
+  async (name) => {
+    const bus = await start((await DRIVERS[name]()).driver, { migrate: true });
+    const action = jest.fn();
+    await bus.transaction(async (tx) => {
+      tx.afterCommit(action);
+      await expect(bus.transaction((inner) => inner.db.query('select 1 / 0'))).rejects.toThrow(/by zero/);
+    });
+    expect(action).toHaveBeenCalledTimes(1);
+  },
+);

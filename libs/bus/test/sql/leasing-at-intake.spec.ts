@@ -70,3 +70,17 @@ test('a worker that has been superseded is leased nothing', async () => {
   await depot.query('delete from waybill.worker');
   await expect(store([message('a')])).rejects.toMatchObject({ code: 'WB003' });
 });
+
+test("one message keeps a task for each of a subscriber's handlers, beside its duplicate", async () => {
+  const { depot } = await install();
+  const kept = await depot.query(`
+    select n::integer, handler from unnest(waybill.without_duplicates(array(
+      select jsonb_populate_record(null::waybill.new_task, jsonb_build_object(
+        'n', n, 'handler', handler, 'subscriber', 'notes', 'message_id', 'a', 'source', 'shop', 'marked', true
+      )) from generate_series(1, 2) n, unnest('{one,other}'::text[]) handler
+    ))) order by handler`);
+  expect(kept).toEqual([
+    { n: 1, handler: 'one' },
+    { n: 1, handler: 'other' },
+  ]);
+});

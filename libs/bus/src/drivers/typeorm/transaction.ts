@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
 import type { Begun, Start } from '../../engine/sessions.js';
+import { COMMIT } from '../../store/own-transactions.js';
 import type { Statement } from '../../store/task-transactions.js';
 import type { PgSession } from '../postgres/session.js';
 import { type Answers, runTogether, textOf } from '../postgres/together.js';
@@ -8,6 +9,13 @@ import { PgTransaction } from '../postgres/transaction.js';
 import { type FollowedRunner, Follower } from './follower.js';
 import { dataSourceOf, depthOf, ownRunner, setDepth } from './own-runner.js';
 import { watchRunner } from './takeover.js';
+
+function watchesQueries({ logger, logging, maxQueryExecutionTime }: DataSource['options']): boolean {
+  return (
+    Boolean(logger ?? maxQueryExecutionTime) ||
+    (Array.isArray(logging) ? logging.includes('query') : !!logging)
+  );
+}
 
 const valuesOf = (statements: readonly Statement[]): unknown[] | undefined =>
   statements.find(({ values }) => values)?.values;
@@ -82,6 +90,8 @@ export class TypeOrmTransaction extends PgTransaction<EntityManager> {
     // A subscriber may use the runner after the commit.
     this.closed = startedNext;
     setDepth(runner, false, 0);
+    // The last ending that passed through the runner may be a savepoint's rollback.
+    this.followed.ending = COMMIT;
     if (this.isHeard) return runner.broadcaster.broadcast('AfterTransactionCommit');
     this.follower.afterTransactionCommit({ queryRunner: runner });
   }
@@ -90,13 +100,14 @@ export class TypeOrmTransaction extends PgTransaction<EntityManager> {
     dataSourceOf(this.runner).logger.logQuery(textOf(statements), undefined, this.runner);
   }
 
-  /** With nobody to hear of a statement or to time it, only a failure needs the runner, which wraps the error. */
+  /** With nobody to hear of a statement, log it or time it, only a failure needs the runner, which wraps the error. */
   protected send(client: pg.ClientBase, statements: readonly Statement[]): Promise<Answers> {
     const { runner } = this;
     const { logger, options } = dataSourceOf(runner);
     const run = (): Promise<Answers> => runTogether(client, statements);
-    if (this.isHeard || options.maxQueryExecutionTime || runner.isReleased || Object.hasOwn(runner, 'query'))
+    if (this.isHeard || watchesQueries(options) || runner.isReleased || Object.hasOwn(runner, 'query'))
       return this.sendByRunner(statements, run);
+    // The application may have assigned a logger since.
     logger.logQuery(textOf(statements), valuesOf(statements), runner);
     return run().catch((error: Error) => this.sendByRunner(statements, () => Promise.reject(error)));
   }

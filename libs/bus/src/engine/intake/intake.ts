@@ -2,7 +2,7 @@ import { type Patience, patienceOf } from '../broker/patience.js';
 import type { Check } from '../../support/health.js';
 import type { Part } from '../part.js';
 import { isDataError } from '../../store/codes.js';
-import { gather } from '../../support/gather.js';
+import { KeyStreak } from '../../support/gather.js';
 import { Loop } from '../../support/loop.js';
 import { untilAborted } from '../../support/waiting.js';
 import { type Incoming, type Stored, tryReceive } from '../../store/receiving.js';
@@ -40,6 +40,7 @@ export class Intake implements Part {
   private inlet: Inlet | undefined;
   /** The batch being stored. It outlives its subscription, as the test of whether this replica may consume again. */
   private unstored: Incoming[] = [];
+  private readonly streak = new KeyStreak();
   private writableAt = 0;
   private failingSince: number | undefined;
 
@@ -119,11 +120,12 @@ export class Intake implements Part {
     if (this.unstored.length === 0) this.unstored = subscription.nextBatch();
     const { length } = this.unstored;
     if (length === 0) return false;
+    const lastKey = this.unstored.at(-1)?.key;
     reportDead(this.needs, await storeInOrder(this.unstored, (batch) => this.store(batch)));
     this.writable();
     inlet.watch.moved();
     subscription.acknowledgeOldest(length);
-    await gather(length);
+    await this.streak.gather(length, lastKey);
     return true;
   }
 

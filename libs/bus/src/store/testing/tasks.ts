@@ -38,7 +38,8 @@ export async function leaseNewTask(transaction: Queryable, task: object): Promis
 export async function removeTask(database: Queryable, { id, worker }: TestTask): Promise<unknown> {
   const [removed] = await database.query<{ result: unknown }[]>(
     `with worker as (delete from waybill.worker where id = $2),
-     progress as (delete from waybill.progress where task_id = $1)
+     progress as (delete from waybill.progress where task_id = $1),
+     completion as (delete from waybill.completion where task_id = $1)
      delete from waybill.task where id = $1 returning result`,
     [id, worker],
   );
