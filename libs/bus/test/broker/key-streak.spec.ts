@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { KeyStreak } from '../../src/support/gather.js';
 
 afterEach(() => jest.restoreAllMocks());
@@ -15,7 +14,10 @@ test.each([
   await streak.gather(1, first);
   clock.mockReturnValue(gapMs);
   const gathering = streak.gather(found, second);
-  const waited = await Promise.race([gathering.then(() => false), nextTurn(true)]);
+  const waited = await Promise.race([
+    gathering.then(() => false),
+    new Promise((resolve) => process.nextTick(resolve, true)),
+  ]);
   await gathering;
   expect(waited).toBe(waits);
 });
