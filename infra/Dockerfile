@@ -15,8 +15,8 @@ FROM node:24-bookworm-slim
 ENV NODE_ENV=production WAYBILL_HTTP_HOST=0.0.0.0 WAYBILL_HTTP_PORT=3000
 # V8's young generation would otherwise grow by 50 MB during start-up, and stay so.
 ENV NODE_OPTIONS=--max-semi-space-size=4
-# glibc would otherwise keep freed memory apart for each thread.
-ENV MALLOC_ARENA_MAX=2
+# glibc would otherwise keep freed memory apart for each thread, and keep large blocks.
+ENV MALLOC_ARENA_MAX=2 MALLOC_MMAP_THRESHOLD_=131072
 # A volume mounted here takes this folder's owner.
 RUN install -d -o node -g node /data
 WORKDIR /app

@@ -68,8 +68,8 @@ export async function startApp(
     command: process.execPath,
     // As in the image: V8's young generation would otherwise grow by 50 MB during start-up, and stay so.
     args: ['--max-semi-space-size=4', mainOf(app)],
-    // As in the image: glibc would otherwise keep freed memory apart for each thread.
-    env: { MALLOC_ARENA_MAX: '2', ...env, WAYBILL_HTTP_PORT: `${port}` },
+    // As in the image: glibc would otherwise keep freed memory apart for each thread, and keep large blocks.
+    env: { MALLOC_ARENA_MAX: '2', MALLOC_MMAP_THRESHOLD_: '131072', ...env, WAYBILL_HTTP_PORT: `${port}` },
     logFile: home.logFile(name),
     ports: [port],
     isReady: () => answers(health),
