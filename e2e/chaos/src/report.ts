@@ -21,8 +21,8 @@ export interface Report extends RunOptions {
   scheduleRuns: number;
   /** The orders' runs, how they ended, and how their waits for a payment did. */
   workflows: Record<'runs' | 'completed' | 'undone' | 'eventWon' | 'timeOutWon', number>;
-  /** The chores that ran, and how many of them were debounced jobs. Each schedule run sends one of those. */
-  chores: Record<'all' | 'debounced', number>;
+  /** The chores that ran, the debounced jobs among them, and the events that the intake stored as leased. */
+  chores: Record<'all' | 'debounced' | 'leasedAtIntake', number>;
   /** The commits of the relay's notes, which skip their flush, that were seen to be gone after a crash. */
   lostNotes: number;
   /** How often each kind of fault was seen to take effect while traffic flowed. */
@@ -46,7 +46,8 @@ export function describeReport(report: Report): string {
     `${effects} effects, and ${repeatedCalls} repeated calls of the handler with no transaction`,
     `${runs} workflow runs: ${completed} completed and ${undone} undone. ` +
       `The event won ${eventWon} waits, and the time-out ${timeOutWon}`,
-    `${report.chores.all} chores, with ${report.chores.debounced} debounced jobs for the ${scheduleRuns} sent`,
+    `${report.chores.all} chores, with ${report.chores.debounced} debounced jobs for the ${scheduleRuns} sent, ` +
+      `and ${report.chores.leasedAtIntake} events leased by the intake`,
     `Crashes lost ${report.lostNotes} unflushed commits of the relay's`,
     'Faults applied',
     ...list(applied),

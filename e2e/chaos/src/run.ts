@@ -11,7 +11,7 @@ import type { Report, RunOptions } from './report.js';
 import { SABOTAGE } from './sabotage.js';
 import type { Servers } from './servers/index.js';
 import { orderEvery, scriptOf } from './services/orders.js';
-import { TICK_EVERY_MS } from './services/tables.js';
+import { SERVICES, TICK_EVERY_MS } from './services/tables.js';
 import { replicaNames, System } from './system.js';
 import { POLL_EVERY_MS, Traffic } from './traffic.js';
 import { unless } from './unless.js';
@@ -96,7 +96,11 @@ async function report(
       eventWon: rows('paid'),
       timeOutWon: rows('timed out'),
     },
-    chores: { all: chores.length, debounced: chores.filter(({ name }) => name === 'debounced').length },
+    chores: {
+      all: chores.length,
+      debounced: chores.filter(({ name }) => name === 'debounced').length,
+      leasedAtIntake: await countLeasedAtIntake(system),
+    },
     lostNotes: system.lostNotes,
     applied: countApplied(history),
     stalls: sumUpStalls(history),
@@ -114,7 +118,18 @@ async function report(
   };
 }
 
-const readChores = (system: System): Promise<ChoreRow[]> => system.query('subscriber', 'select * from chore');
+async function readChores(system: System): Promise<ChoreRow[]> {
+  return (
+    await Promise.all(SERVICES.map((service) => system.query<ChoreRow>(service, 'select * from chore')))
+  ).flat();
+}
+
+/** One statement stored and leased such a task, so it has one time for both. */
+const countLeasedAtIntake = (system: System): Promise<number> =>
+  system.count(
+    'publisher',
+    `select count(*) from waybill.history where subscriber = 'chores' and started_at = created_at`,
+  );
 
 /** Waits for as long as the missing chores keep coming. The report counts the rest as lost. */
 async function choresCatchUp(system: System, horizon: Date): Promise<void> {

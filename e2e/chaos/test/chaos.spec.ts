@@ -59,6 +59,7 @@ describe('on real servers', () => {
     expect([runs, completed + undone]).toEqual([300, 300]);
     expect(Math.min(completed, undone, eventWon, timeOutWon)).toBeGreaterThan(0);
     expect(report.chores.debounced).toBeLessThan(report.scheduleRuns);
+    expect(report.chores.leasedAtIntake).toBeGreaterThan(0);
     expect(Object.keys(report.stalls.byKind).sort()).toEqual(KINDS.toSorted());
   });
 

@@ -1,5 +1,5 @@
 import { checkChores } from '../src/chore-checker.js';
-import { TURNS } from '../src/services/rounds.js';
+import { TURNS, UNKEYED } from '../src/services/rounds.js';
 
 const NONE = {
   lostChores: 0,
@@ -23,6 +23,7 @@ const FAULTLESS = [
   ...ROUNDS.flatMap((round) => [
     ...TURNS.toReversed().map((name, place) => row(round, name, 10 * place)),
     ...[row(round, 'first', 0), row(round, 'last', 10), row(round, 'delayed', 1500)],
+    ...UNKEYED.map((name) => row(round, name, 5, 250)),
   ]),
   ...[row(1500, 'debounced', 700), row(2000, 'debounced', 700)],
 ];
@@ -38,6 +39,7 @@ test.each([
   ['a limited chore missing', without(500, 'bulk-a 2'), { lostChores: 1 }],
   ['a key held up by its expired job', without(0, 'last'), { lostChores: 1 }],
   ['a burst with no debounced job', without(1500, 'debounced'), { lostChores: 1 }],
+  ['an event with no key missing', without(1000, 'unkeyed 2'), { lostChores: 1 }],
   ['a later round under way', [...FAULTLESS, row(2500, 'first', 0)], {}],
   ['a delayed event twice', [...FAULTLESS, row(0, 'delayed', 1600)], { doubledChores: 1 }],
   ['three at once, two of a group', moved([0], ['bulk-a 1', 'bulk-a 2', 'bulk-b 1'], 300), {}],

@@ -1,6 +1,6 @@
 import { type Context, Handles, Subscriber } from '@waybill/bus';
-import { type Chore, Debounced, Delayed, InLine, Limited } from './contracts.js';
-import { debounceKey, DELAY_MS, groupOf, HELD_BY, LIMIT, LINE, TURNS } from './rounds.js';
+import { type Chore, Debounced, Delayed, InLine, Limited, Unkeyed } from './contracts.js';
+import { debounceKey, DELAY_MS, groupOf, HELD_BY, LIMIT, LINE, TURNS, UNKEYED } from './rounds.js';
 import { retry } from './retry.js';
 
 const NOW = 'extract(epoch from clock_timestamp())::float8 * 1000';
@@ -18,6 +18,7 @@ export async function sendRound(ctx: Context, round: number): Promise<void> {
     { debounce: { key: debounceKey(round), wait: '700ms' } },
   );
   await ctx.publish(Delayed, { round, name: 'delayed' }, { runAt: new Date(round + DELAY_MS) });
+  for (const name of UNKEYED) await ctx.publish(Unkeyed, { round, name });
 }
 
 /** The row commits only if the task was this worker's all along, and both of its times are the database's. */
@@ -51,5 +52,14 @@ export class Chores {
   @Handles(Delayed, { retry })
   delayed(chore: Chore, ctx: Context): Promise<void> {
     return note(chore, ctx);
+  }
+}
+
+@Subscriber('chores')
+export class PublishersChores {
+  /** It keeps its lease for long enough that faults meet it. */
+  @Handles(Unkeyed, { retry })
+  unkeyed(chore: Chore, ctx: Context): Promise<void> {
+    return note(chore, ctx, () => ctx.manager.query('select pg_sleep(0.25)'));
   }
 }

@@ -39,6 +39,7 @@ export const Limited = defineJob('chaos.limited.v1', chore);
 export const InLine = defineJob('chaos.in-line.v1', chore, { key: ({ round }) => `round-${round}` });
 export const Debounced = defineJob('chaos.debounced.v1', chore);
 export const Delayed = defineEvent('chaos.delayed.v1', chore);
+export const Unkeyed = defineEvent('chaos.unkeyed.v1', chore);
 
 const order = z.object({ number: z.int() });
 export type Order = z.infer<typeof order>;

@@ -7,8 +7,8 @@ import { Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { Bus, claimCheck, encryption, folderStore, Locks, WaybillModule } from '@waybill/bus';
 import { DataSource } from 'typeorm';
-import { Chores } from './chores.js';
-import { Billed, Delayed, Narrow, Ordered, Paid, Sealed, ticking, Wide } from './contracts.js';
+import { Chores, PublishersChores } from './chores.js';
+import { Billed, Delayed, Narrow, Ordered, Paid, Sealed, ticking, Unkeyed, Wide } from './contracts.js';
 import { Fulfilment } from './fulfilment.js';
 import { Payer, Publisher } from './publisher.js';
 import { CLAIM_CHECK_OVER, keyRing } from './secrets.js';
@@ -20,12 +20,12 @@ const { service, prefix, databaseUrl, amqpUrl, redisUrl, port, migrate, vault, p
 
 const { providers, options } = {
   publisher: {
-    providers: [Publisher, Payer],
+    providers: [Publisher, Payer, PublishersChores],
     options: { publishes: [Wide, Sealed, Narrow, Ordered, Paid], pipelineKeys },
   },
   subscriber: {
     providers: [Single, Batched, External, Jobs, Fulfilment, Chores],
-    options: { schedules: [ticking], publishes: [Billed, Delayed] },
+    options: { schedules: [ticking], publishes: [Billed, Delayed, Unkeyed] },
   },
 }[service];
 

@@ -16,8 +16,11 @@ export const LINE = ['first', 'expiring', 'last'];
 /** From a round's time until its delayed event leaves. */
 export const DELAY_MS = 1500;
 
+/** Events with no key, for the publisher. Its workers have little else to do, so its intake stores these as leased. */
+export const UNKEYED = ['unkeyed 1', 'unkeyed 2'];
+
 /** The chores that must each leave one row in every round. */
-export const ONCE_A_ROUND = [...TURNS, 'first', 'last', 'delayed'];
+export const ONCE_A_ROUND = [...TURNS, 'first', 'last', 'delayed', ...UNKEYED];
 
 /** Four rounds share a key for debouncing. */
 export const debounceKey = (round: number): string => `${Math.floor(round / (4 * TICK_EVERY_MS))}`;

@@ -14,6 +14,9 @@ export const subscribersOf = (key: string): readonly SubscriberName[] =>
 export const LEASE_MS = 4000;
 export const TICK_EVERY_MS = 500;
 
+const CHORES =
+  'create table chore (round float8 not null, name text not null, began float8 not null, ended float8 not null)';
+
 /** The business tables. None has a constraint that would hide a duplicate. */
 export const TABLES: Record<Service, string> = {
   publisher: `
@@ -23,6 +26,7 @@ export const TABLES: Record<Service, string> = {
     create table published (number integer not null, key text not null);
     create table committing (number integer not null, key text not null);
     create table committed (position bigint generated always as identity, number integer not null, key text not null);
+    ${CHORES};
 
     -- Commit order, found without the bus: this runs at commit, after the outbox has been written, and holds
     -- its lock until the transaction ends. A lock taken any earlier would put the outbox in order itself.
@@ -56,7 +60,7 @@ export const TABLES: Record<Service, string> = {
       at timestamptz not null default clock_timestamp()
     );
     create index on deed (number);
-    create table chore (round float8 not null, name text not null, began float8 not null, ended float8 not null);
+    ${CHORES};
 
     -- While this has a row, limited chores keep their places.
     create table hog ();
