@@ -83,10 +83,10 @@ it("serves the process's own figures, and a blocked event loop shows in them", a
   expect(await read('resident_memory_bytes')).toBeGreaterThan(1e6);
 
   const usedBefore = await read('cpu_seconds_total');
-  const blockMs = 1000 * (await read('event_loop_delay_seconds')) + 700;
+  const blockMs = 1000 * (await read('event_loop_delay_seconds')) + 300;
   // Garbage, so that the collector has to run.
   for (const until = performance.now() + blockMs; performance.now() < until;) JSON.parse('[{}, {}, {}]');
-  await eventually(async () => (await read('event_loop_delay_seconds')) > (blockMs - 500) / 1000);
+  await eventually(async () => (await read('event_loop_delay_seconds')) > (blockMs - 100) / 1000);
   await eventually(async () => (await read('gc_seconds_count')) > 0);
   expect(await read('cpu_seconds_total')).toBeGreaterThan(usedBefore);
 });

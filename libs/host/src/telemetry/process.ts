@@ -8,7 +8,7 @@ import { getHeapStatistics } from 'node:v8';
 import type { Meter } from '@opentelemetry/api';
 
 /** Node samples the delay with a timer, so a finer one would cost an idle process more than all its other work. */
-const SAMPLE_MS = 500;
+const SAMPLE_MS = 100;
 /** A delay is reported for one to two of these, so that a scrape each 30 s misses none. */
 const WINDOW_MS = 30_000;
 
