@@ -79,6 +79,8 @@ export async function startSystem(shipments: Record<string, number>, defer: Defe
       // As in the image.
       args: ['--max-semi-space-size=4', mainOf(service)],
       env: {
+        MALLOC_ARENA_MAX: '2',
+        MALLOC_MMAP_THRESHOLD_: '131072',
         ...common,
         ...env,
         WAYBILL_ROLE: role,

@@ -40,7 +40,7 @@ export const soak: Group = async (bench) => {
     [kept]: run('produce', 'waybill', 6000, often, { warmUp: 2000 }),
     [pruned]: run('produce', 'waybill', 6000, { ...often, retentionMs: 250 }, { warmUp: 2000 }),
   });
-  const steady = { rate: results.median(kept) / 2, seconds: bench.scaled(300) };
+  const steady = { rate: results.median(kept) / 2, seconds: bench.scaled(600) };
   if (steady.rate > 0)
     await bench.interleave(
       { [tenths]: run('soak', 'waybill', 0, { retentionMs: bench.scaled(10_000) }, steady) },

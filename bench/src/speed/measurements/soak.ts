@@ -35,7 +35,7 @@ export async function soak(job: Job): Promise<Figures> {
       rate: ((tally.calls - before) * 1e6) / (microseconds() - startedAt),
       latency: median(times),
       memory: process.memoryUsage.rss() / 1e6,
-      'live tables': await megabytesOf(env, '^(task|wake|outbox)$'),
+      'live tables': await megabytesOf(env, '^(task|completion|wake|outbox)$'),
       'all tables': await megabytesOf(env, ''),
     };
     for (const [figure, value] of Object.entries(values)) (figures[figure] ??= []).push(value);
