@@ -87,6 +87,18 @@ describe('G9: a limit holds across replicas', () => {
     expect(most.a).toBe(1);
   });
 
+  test('it is named as the cause when only suspects wait for it', async () => {
+    const shop = await createService();
+    const { providers, now, open } = held({ limit: { perGroup: 1 } });
+    const { bus } = await shop.start(providers);
+    await send(bus, 'a', 3);
+    await eventually(() => expect(now.a).toBe(1));
+    await shop.query("update waybill.task set state = 'suspect', lost = 2 where state = 'ready'");
+    await shop.advanceClock('1m');
+    expect(await readStalls(shop)).toMatchObject([{ name: Sync.name, cause: 'limit' }]);
+    open();
+  });
+
   test("a rate for each group holds back that group alone, and isn't taken for a fault", async () => {
     const shop = await createService();
     const { providers, open } = held({ rateLimit: { limit: 2, per: '1h', perGroup: true } });
