@@ -130,6 +130,23 @@ describe('G9: groups take turns', () => {
     expect(logs).toContainEqual(expect.objectContaining({ level: 40, handlers: [Import.name] }));
   });
 
+  test('a look for ungrouped tasks that was slow, though the table is small, does not put off the next', async () => {
+    const shop = await createService();
+    const { bus } = await shop.start([noting()], sender);
+    await shop.query(`alter function waybill.adopt_tasks rename to adopt_at_once;
+      create sequence looks;
+      create function waybill.adopt_tasks(jsonb, bigint, out last_id bigint, out adopted integer) language plpgsql as $$
+      begin
+        select * into last_id, adopted from waybill.adopt_at_once($1, $2);
+        if nextval('public.looks') = 1 then perform pg_sleep(1); end if;
+      end $$`);
+    const fair = noting({ fair: true });
+    await shop.start([fair], { migrate: false });
+    await shop.expectCount('looks where is_called', 1);
+    await send(bus, 'late', 1);
+    await eventually(() => expect(fair.seen).toEqual(['late']), { timeout: 30_000 });
+  });
+
   test("a fair handler's backlog doesn't hold up the other handlers of its queue", async () => {
     const shop = await createService();
     const seen = [];

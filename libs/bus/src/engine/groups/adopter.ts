@@ -44,7 +44,8 @@ export function adopter(needs: GroupNeeds, handlers: readonly Handler[]): Loop {
     if (adopted > 0) wakeups.announce('tasks');
     walk = lastId ? { after: lastId, beganAt, found: found || adopted > 0 } : undefined;
     if (lastId || found || adopted > 0) return true;
-    restsUntil = performance.now() + (performance.now() - beganAt) * REST_PER_WALK;
+    // A walk of one step was slow only if the machine or the database was.
+    if (after !== '0') restsUntil = performance.now() + (performance.now() - beganAt) * REST_PER_WALK;
     return false;
   }
   const interval = restingInterval(settings.pollInterval);
