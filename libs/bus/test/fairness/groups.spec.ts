@@ -130,7 +130,7 @@ describe('G9: groups take turns', () => {
     expect(logs).toContainEqual(expect.objectContaining({ level: 40, handlers: [Import.name] }));
   });
 
-  test('a look for ungrouped tasks that was slow, though the table is small, does not put off the next', async () => {
+  test('a look for ungrouped tasks that was slow does not put off the next', async () => {
     const shop = await createService();
     const { bus } = await shop.start([noting()], sender);
     await shop.query(`alter function waybill.adopt_tasks rename to adopt_at_once;

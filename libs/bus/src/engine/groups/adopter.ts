@@ -19,8 +19,8 @@ export interface GroupNeeds {
 /** The time between looks for what only a change of `fair` leaves behind. */
 export const restingInterval = (pollInterval: number): number => Math.min(30 * pollInterval, 60_000);
 
-/** A walk through a large table that finds nothing is followed by this many times as long a rest. */
-const REST_PER_WALK = 100;
+/** A walk that finds nothing is followed by a rest. It goes by steps, since a stall can make any walk take long. */
+const REST_PER_STEP_MS = 200;
 
 /** Gives groups to the tasks that were stored before their handler was fair, by walking through all tasks. */
 export function adopter(needs: GroupNeeds, handlers: readonly Handler[]): Loop {
@@ -28,7 +28,7 @@ export function adopter(needs: GroupNeeds, handlers: readonly Handler[]): Loop {
   const ways: Record<string, GroupedBy | undefined> = Object.fromEntries(
     handlers.flatMap((handler) => [...handler.versions.keys()].map((name) => [name, groupedBy(handler)])),
   );
-  let walk: { after: string; beganAt: number; found: boolean } | undefined;
+  let walk: { after: string; steps: number; found: boolean } | undefined;
   let restsUntil = 0;
   let unmigrated: string[] | undefined;
 
@@ -39,13 +39,12 @@ export function adopter(needs: GroupNeeds, handlers: readonly Handler[]): Loop {
       logger.warn({ handlers: unmigrated }, `${warning}. Migrate the service`);
     }
     if (performance.now() < restsUntil) return false;
-    const { after, beganAt, found } = walk ?? { after: '0', beganAt: performance.now(), found: false };
+    const { after, steps, found } = walk ?? { after: '0', steps: 1, found: false };
     const { lastId, adopted } = await adoptTasks(database, ways, after);
     if (adopted > 0) wakeups.announce('tasks');
-    walk = lastId ? { after: lastId, beganAt, found: found || adopted > 0 } : undefined;
+    walk = lastId ? { after: lastId, steps: steps + 1, found: found || adopted > 0 } : undefined;
     if (lastId || found || adopted > 0) return true;
-    // A walk of one step was slow only if the machine or the database was.
-    if (after !== '0') restsUntil = performance.now() + (performance.now() - beganAt) * REST_PER_WALK;
+    restsUntil = performance.now() + steps * REST_PER_STEP_MS;
     return false;
   }
   const interval = restingInterval(settings.pollInterval);
