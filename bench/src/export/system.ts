@@ -9,6 +9,7 @@ import {
   byRole,
   freePort,
   generateSecret,
+  IMAGE_MEMORY,
   ManagedProcess,
   provisionDatabase,
   roleNames,
@@ -76,11 +77,9 @@ export async function startSystem(shipments: Record<string, number>, defer: Defe
     const child = new ManagedProcess({
       name: `${service} ${role}`,
       command: process.execPath,
-      // As in the image.
-      args: ['--max-semi-space-size=4', mainOf(service)],
+      args: [...IMAGE_MEMORY.args, mainOf(service)],
       env: {
-        MALLOC_ARENA_MAX: '2',
-        MALLOC_MMAP_THRESHOLD_: '131072',
+        ...IMAGE_MEMORY.env,
         ...common,
         ...env,
         WAYBILL_ROLE: role,

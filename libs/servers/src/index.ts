@@ -16,3 +16,4 @@ export * from './redis.js';
 export { Server, type ServerOptions } from './server.js';
 export * from './support/ports.js';
 export * from './support/secret.js';
+export { IMAGE_MEMORY } from './image-memory.js';

@@ -1,5 +1,5 @@
 import { appendFile } from 'node:fs/promises';
-import { ManagedProcess } from '@waybill/servers';
+import { IMAGE_MEMORY, ManagedProcess } from '@waybill/servers';
 import { answers, httpUrl, mainOf, type Stack } from './context.js';
 import type { ServiceEnvironment } from './environment.js';
 import type { Service } from './services.js';
@@ -66,10 +66,8 @@ export async function startApp(
   const child = new ManagedProcess({
     name,
     command: process.execPath,
-    // As in the image: V8's young generation would otherwise grow by 50 MB during start-up, and stay so.
-    args: ['--max-semi-space-size=4', mainOf(app)],
-    // As in the image: glibc would otherwise keep freed memory apart for each thread, and keep large blocks.
-    env: { MALLOC_ARENA_MAX: '2', MALLOC_MMAP_THRESHOLD_: '131072', ...env, WAYBILL_HTTP_PORT: `${port}` },
+    args: [...IMAGE_MEMORY.args, mainOf(app)],
+    env: { ...IMAGE_MEMORY.env, ...env, WAYBILL_HTTP_PORT: `${port}` },
     logFile: home.logFile(name),
     ports: [port],
     isReady: () => answers(health),
