@@ -55,23 +55,38 @@ function countUnfair(limited: ChoreRow[]): number {
   return late.length > MOST_SHARE_LATE * rounds.length ? late.length : 0;
 }
 
+const doneIn = (rows: ChoreRow[]): Set<string> => new Set(rows.map(({ round, name }) => `${round} ${name}`));
+
+/** Names each chore that `rounds` lack, with its round's place among them. */
+export function missingChores(rounds: number[], rows: ChoreRow[]): string[] {
+  const done = doneIn(rows);
+  const debounced = new Set(
+    rows.filter(({ name }) => name === 'debounced').map(({ round }) => debounceKey(round)),
+  );
+  const keys = [...new Set(rounds.map(debounceKey))];
+  return [
+    ...rounds
+      .toSorted((one, other) => one - other)
+      .flatMap((round, index) =>
+        ONCE_A_ROUND.filter((name) => !done.has(`${round} ${name}`)).map(
+          (name) => `${name} of round ${index + 1}`,
+        ),
+      ),
+    ...keys.filter((key) => !debounced.has(key)).map((key) => `debounced with key ${key}`),
+  ];
+}
+
 /** `rounds` are those that must be complete. Later ones may be under way. */
 export function checkChores(rounds: number[], rows: ChoreRow[]): ChoreViolations {
   const named = (wanted: string): ChoreRow[] => rows.filter(({ name }) => name === wanted);
-  const done = new Set(rows.map(({ round, name }) => `${round} ${name}`));
-  const debounced = new Set(named('debounced').map(({ round }) => debounceKey(round)));
-  const missing = [
-    ...rounds.flatMap((round) => ONCE_A_ROUND.filter((name) => !done.has(`${round} ${name}`))),
-    ...new Set(rounds.map(debounceKey).filter((key) => !debounced.has(key))),
-  ];
   const limited = rows.filter(({ name }) => TURNS.includes(name));
   const over = [
     ...startsOver(LIMIT.concurrency, limited),
     ...groupBy(limited, ({ name }) => groupOf(name)).flatMap((group) => startsOver(LIMIT.perGroup, group)),
   ];
   return {
-    lostChores: missing.length,
-    doubledChores: rows.length - done.size,
+    lostChores: missingChores(rounds, rows).length,
+    doubledChores: rows.length - doneIn(rows).size,
     overLimit: new Set(over).size,
     unfairRounds: countUnfair(limited),
     earlyEvents: named('delayed').filter(({ round, began }) => began < round + DELAY_MS).length,

@@ -1,8 +1,9 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '@waybill/harness';
 import { STALL_LIMIT_MS } from './calm.js';
 import { check, checkRuns, readRecords, readTicks } from './checker.js';
-import { checkChores, type ChoreRow } from './chore-checker.js';
+import { checkChores, type ChoreRow, missingChores } from './chore-checker.js';
 import { countApplied, type History, stallFailures, sumUpStalls } from './history.js';
 import { Nemesis } from './nemesis.js';
 import { checkOrders, type Deed } from './order-checker.js';
@@ -19,6 +20,9 @@ import { unless } from './unless.js';
 /** One can miss, if it strikes while few events flow. */
 const CRASHES_TO_LOSE_A_NOTE = 3;
 
+/** Of the chores that are missing. */
+const MOST_NAMED = 10;
+
 /** When `signal` aborts, the run stops where it is and reports on what it has done. */
 export async function runChaos(
   servers: Servers,
@@ -28,6 +32,8 @@ export async function runChaos(
   signal = new AbortController().signal,
 ): Promise<Report> {
   const { seed, events, replicas = 3, sabotage } = options;
+  // Each fault and each wait of a burst listens to it.
+  setMaxListeners(0, signal);
   const system = new System(servers);
   try {
     await system.start(seed, orderEvery(events), replicas, logFolder);
@@ -71,13 +77,11 @@ async function report(
       .map(({ number }) => [number, scriptOf(options.seed, number)]),
   );
   const chores = await readChores(system);
+  const rounds = ticks.map(({ occurrence }) => occurrence.getTime());
   const violations = {
     ...check({ ...records, ticks }),
     ...checkOrders(orders, deeds),
-    ...checkChores(
-      ticks.map(({ occurrence }) => occurrence.getTime()),
-      chores,
-    ),
+    ...checkChores(rounds, chores),
   };
   const rows = (wanted: string): number => deeds.filter(({ name }) => name === wanted).length;
   const crashes = countApplied(history)['lose unflushed commits'] ?? 0;
@@ -107,6 +111,10 @@ async function report(
     violations,
     failures: [
       ...Object.entries(violations).flatMap(([name, count]) => (count === 0 ? [] : [`${name}: ${count}`])),
+      ...missingChores(rounds, chores)
+        .slice(0, MOST_NAMED)
+        .map((chore) => `missing: ${chore}`),
+      ...(await unroutedFailures(system)),
       ...(committed === options.events ? [] : [`${committed} of ${options.events} events were published`]),
       ...(crashes >= CRASHES_TO_LOSE_A_NOTE && system.lostNotes === 0
         ? [`${crashes} crashes lost none of the relay's notes, and so proved nothing`]
@@ -124,6 +132,15 @@ async function readChores(system: System): Promise<ChoreRow[]> {
   ).flat();
 }
 
+/** Every event here has a subscriber, so one that found no queue shows a binding that was late or lost. */
+async function unroutedFailures(system: System): Promise<string[]> {
+  const sql = `select name, count(*) from waybill.sent where outcome = 'unrouted' group by name`;
+  const counts = await Promise.all(
+    SERVICES.map((service) => system.query<{ name: string; count: string }>(service, sql)),
+  );
+  return counts.flat().map(({ name, count }) => `unrouted: ${count} of ${name}`);
+}
+
 /** One statement stored and leased such a task, so it has one time for both. */
 const countLeasedAtIntake = (system: System): Promise<number> =>
   system.count(
@@ -139,8 +156,8 @@ async function choresCatchUp(system: System, horizon: Date): Promise<void> {
   let [missing, movedAt] = [Infinity, Date.now()];
   while (missing > 0 && Date.now() - movedAt < STALL_LIMIT_MS) {
     await sleep(POLL_EVERY_MS);
-    const { lostChores } = checkChores(rounds, await readChores(system));
-    if (lostChores < missing) [missing, movedAt] = [lostChores, Date.now()];
+    const { length } = missingChores(rounds, await readChores(system));
+    if (length < missing) [missing, movedAt] = [length, Date.now()];
   }
 }
 

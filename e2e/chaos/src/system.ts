@@ -68,11 +68,14 @@ export class System {
         replica.process.start().catch((error: Error) => this.crashes.push(error.message));
       });
     }
-    const [migrating, others] = [
-      this.replicas.slice(0, SERVICES.length),
-      this.replicas.slice(SERVICES.length),
-    ];
-    for (const group of [migrating, others]) await Promise.all(group.map(({ process }) => process.start()));
+    // An event reaches only a service that has migrated. The publisher sends nothing until there is demand, but the
+    // subscriber's schedule sends it events at once.
+    const migrating = (['publisher', 'subscriber'] as const).map((name) =>
+      this.replica(replicaName(name, 0)),
+    );
+    for (const { process } of migrating) await process.start();
+    const others = this.replicas.filter((replica) => !migrating.includes(replica));
+    await Promise.all(others.map(({ process }) => process.start()));
   }
 
   async restart(): Promise<void> {

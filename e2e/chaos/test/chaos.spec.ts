@@ -2,6 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ManagedProcess } from '@waybill/servers';
 import { FAULTS, KINDS } from '../src/faults/index.js';
 import { runChaos } from '../src/run.js';
 import { startServers } from '../src/servers/index.js';
@@ -61,6 +63,15 @@ describe('on real servers', () => {
     expect(report.chores.debounced).toBeLessThan(report.scheduleRuns);
     expect(report.chores.leasedAtIntake).toBeGreaterThan(0);
     expect(Object.keys(report.stalls.byKind).sort()).toEqual(KINDS.toSorted());
+  });
+
+  test('a publisher that is slow to start misses none of the events that the schedule sends it', async () => {
+    const { start } = ManagedProcess.prototype;
+    jest.spyOn(ManagedProcess.prototype, 'start').mockImplementation(async function (...given) {
+      if (this.name === 'publisher-1') await sleep(5000);
+      return start.apply(this, given);
+    });
+    expect((await run({ events: 100, faults: 0, replicas: 1 })).failures).toEqual([]);
   });
 
   test.each([

@@ -1,4 +1,4 @@
-import { checkChores } from '../src/chore-checker.js';
+import { checkChores, missingChores } from '../src/chore-checker.js';
 import { TURNS, UNKEYED } from '../src/services/rounds.js';
 
 const NONE = {
@@ -51,4 +51,9 @@ test.each([
   ['an expired job that ran', [...FAULTLESS, row(0, 'expiring', 10)], { expiredRuns: 1 }],
 ])('with %s, the checker of chores counts it', (_, rows, violations) => {
   expect(checkChores(ROUNDS, rows)).toEqual({ ...NONE, ...violations });
+});
+
+test('a missing chore is named with its round', () => {
+  expect(missingChores(ROUNDS.toReversed(), without(500, 'unkeyed 2'))).toEqual(['unkeyed 2 of round 2']);
+  expect(missingChores(ROUNDS, without(2000, 'debounced'))).toEqual(['debounced with key 1']);
 });
