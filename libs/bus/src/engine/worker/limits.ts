@@ -29,7 +29,10 @@ export function queueLimits(
   });
 }
 
-/** How many transactions the handlers would have open at once, if the pool had no limit. */
+/**
+ * How many transactions the handlers could have open at once, if the pool had no limit. Those with
+ * `transaction: false` count too, since they may open one, as a workflow's turn does for each step.
+ */
 export function connectionsWanted(queues: Settings['queues'], handlers: readonly Handler[]): number {
   return queueLimits(queues, handlers, Infinity).reduce((sum, { concurrency }) => sum + concurrency, 0);
 }
