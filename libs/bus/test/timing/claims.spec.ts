@@ -98,3 +98,14 @@ test("a task whose time runs out in a worker's hands doesn't start", async () =>
   await shop.expectCount('waybill.history', 3);
   expect([await shop.stateOf(late), (await shop.effects()).sort()]).toEqual(['expired', ['a', 'c']]);
 });
+
+test("a task whose time runs out while its claim is under way doesn't start", async () => {
+  const shop = await startShop();
+  await shop.query(`
+    create function dawdle() returns trigger language plpgsql as 'begin perform pg_sleep(1.5); return null; end';
+    create trigger dawdle after update on waybill.task
+      for each row when (new.state = 'running') execute function dawdle()`);
+  const late = await shop.bus.enqueue(Note, { text: 'late' }, { expiresIn: '1s' });
+  await shop.expectCount('waybill.history', 1);
+  expect([await shop.stateOf(late), await shop.effects()]).toEqual(['expired', []]);
+});

@@ -13,8 +13,8 @@ export class Claim {
   tasks: readonly Task[] = [];
   /** Once it has been answered: whether no task was left behind for want of room. */
   hadRoom = false;
+  readonly askedAt = performance.now();
   private readonly rooms: { queue: Queue; calls: number }[];
-  private readonly askedAt = performance.now();
 
   constructor(
     private readonly queues: readonly Queue[],

@@ -187,8 +187,9 @@ export class Dispatcher {
       const due = performance.now() - this.reconciledAt >= this.needs.settings.pollInterval;
       const looks = due && !this.isIdle && !this.lent;
       if (looks || onHandsClear) await this.reconcile(worker);
+      const askedAt = performance.now();
       if ((looks || this.suspects.remain) && this.claiming)
-        await this.suspects.claim(worker, (rows) => this.take(rows, worker));
+        await this.suspects.claim(worker, (rows) => this.take(rows, worker, askedAt));
       if (looks) this.isIdle = this.hands.isEmpty;
       const exchanged = await this.exchange(worker);
       if (exchanged.more) this.isIdle = false;
@@ -223,19 +224,19 @@ export class Dispatcher {
 
   /** Returns whether another claim should follow at once. */
   private accept(claim: Claim, { rows, more }: Claimed, worker: number): boolean {
-    const again = claim.deliver(this.take(rows, worker));
+    const again = claim.deliver(this.take(rows, worker, claim.askedAt));
     this.caughtUp = claim.hadRoom && [...this.hands.tasks].every(needsNoClaimAfter);
     return more || again;
   }
 
   /** Rows that arrive after the lease was lost or the drain began are left for the database to take back. */
-  private take(rows: LeasedRow[], worker: number): Task[] {
+  private take(rows: LeasedRow[], worker: number, askedAt: number): Task[] {
     if (rows.length > 0) this.isIdle = false;
     if (!this.claiming || worker !== this.heartbeat.id) return [];
     return rows.flatMap((row) => {
       const handler = this.needs.registry.handler(row.handler);
       if (!handler) return [];
-      const task = new Task(row, handler, worker);
+      const task = new Task(row, handler, worker, askedAt);
       this.hands.tasks.add(task);
       return [task];
     });

@@ -31,6 +31,8 @@ export class Task {
     readonly row: LeasedRow,
     readonly handler: Handler,
     readonly worker: number,
+    /** When its claim was sent. The database counts the time to start from no earlier than that. */
+    private readonly askedAt = performance.now(),
   ) {}
 
   /** It was lost twice in a row, or more. */
@@ -45,7 +47,7 @@ export class Task {
   /** Its time to start has run out since it was claimed. */
   get isTooLate(): boolean {
     const startWithin = this.row.meta?.startWithin;
-    return startWithin !== undefined && performance.now() - this.claimedAt >= startWithin;
+    return startWithin !== undefined && performance.now() - this.askedAt >= startWithin;
   }
 
   /** The id that its body was sent under. Every turn of a run has the body that started it. */
