@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { eventually, startProxy, type TcpProxy } from '@waybill/harness';
-import { freePort, ManagedProcess } from '@waybill/servers';
+import { type Command, freePort, ManagedProcess, run } from '@waybill/servers';
 import type { Servers } from './servers/index.js';
 import type { ReplicaSettings } from './services/settings.js';
 import type { Service } from './services/tables.js';
@@ -22,6 +22,7 @@ export class Replica {
     readonly process: ManagedProcess,
     readonly proxies: Record<Route, TcpProxy[]>,
     private readonly port: number,
+    private readonly program: Command,
   ) {}
 
   static async prepare(given: Given, index: number, servers: Servers, logFolder: string): Promise<Replica> {
@@ -44,16 +45,24 @@ export class Replica {
       pipelineKeys: index % 2 === 1,
     };
     const name = replicaName(given.service, index);
-    const child = new ManagedProcess({
-      name,
+    const program = {
       command: process.execPath,
       args: [MAIN],
       env: { PATH: process.env.PATH, CHAOS_REPLICA: JSON.stringify(settings) },
+    };
+    const child = new ManagedProcess({
+      ...program,
+      name,
       logFile: join(logFolder, `${name}.log`),
       ports: [port],
       isReady: async () => (await ask(port, '/', 5000)) !== undefined,
     });
-    return new Replica(child, { postgres: [postgres], rabbitmq, redis: [redis] }, port);
+    return new Replica(child, { postgres: [postgres], rabbitmq, redis: [redis] }, port, program);
+  }
+
+  /** Returns once its service's tables are made and its queue is bound. A busy machine can cost a try its heartbeat. */
+  async migrate(): Promise<void> {
+    await eventually(() => run({ ...this.program, args: [MAIN, 'migrate'] }), { timeout: 180_000 });
   }
 
   /** Tries again, as a supervisor would, since another fault may have taken its database away. */

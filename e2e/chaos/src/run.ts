@@ -36,8 +36,10 @@ export async function runChaos(
   setMaxListeners(0, signal);
   const system = new System(servers);
   try {
-    await system.start(seed, orderEvery(events), replicas, logFolder);
+    await system.prepare(seed, orderEvery(events), replicas, logFolder);
+    // Before the schedule's first round, so that no task is stored by the rules that the sabotage replaces.
     if (sabotage) await system.run('subscriber', SABOTAGE[sabotage]);
+    await system.start();
     const began = Date.now();
     const history: History = { bursts: [], failures: [] };
     const traffic = new Traffic(system, seed, events);

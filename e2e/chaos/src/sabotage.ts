@@ -8,7 +8,7 @@ export const SABOTAGE = {
       return null;
     end $$;
     create trigger forget after insert on waybill.mark for each row execute function forget();`,
-  // No task waits behind another of its key.
+  // No task waits behind another of its key, but for the chores that need their line to expire in.
   order: `
     create function drop_key() returns trigger language plpgsql as $$
     begin
@@ -17,13 +17,14 @@ export const SABOTAGE = {
       return new;
     end $$;
     create trigger drop_key before insert on waybill.task
-      for each row when (new.state = 'waiting') execute function drop_key();`,
-  // One key stands still at one subscriber for the first 35 s, while every other flows.
+      for each row when (new.state = 'waiting' and new.name <> 'chaos.in-line.v1') execute function drop_key();`,
+  // One key stands still at one subscriber for 35 s, while every other flows. A sequence outlives the refusal's rollback.
   progress: `
-    create table stuck as select now() + interval '35 seconds' as until;
+    create sequence held_since;
     create function hold_first() returns trigger language plpgsql as $$
     begin
-      if now() < (select until from stuck) then raise 'The first event is held up'; end if;
+      perform setval('held_since', extract(epoch from now())::bigint) from held_since where not is_called;
+      if now() < (select to_timestamp(last_value + 35) from held_since) then raise 'The first event is held up'; end if;
       return new;
     end $$;
     create trigger hold_first before insert on effect

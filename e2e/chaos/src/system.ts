@@ -41,7 +41,8 @@ export class System {
     return this.replicas.filter(({ process }) => process.name.startsWith(service));
   }
 
-  async start(seed: number, orderEvery: number, replicas: number, logFolder: string): Promise<void> {
+  /** Migrates both services before either runs, since an event reaches only a subscriber that is bound. */
+  async prepare(seed: number, orderEvery: number, replicas: number, logFolder: string): Promise<void> {
     const { prefix, servers } = this;
     for (const service of SERVICES) {
       await withClient(servers.postgres.primary.url, (admin) =>
@@ -62,20 +63,17 @@ export class System {
         this.replicas.push(await Replica.prepare(given, index, servers, logFolder));
       }
     }
+    await Promise.all(SERVICES.map((service) => this.replica(replicaName(service, 0)).migrate()));
+  }
+
+  async start(): Promise<void> {
     for (const replica of this.replicas) {
       replica.process.on('died', (how) => {
         this.crashes.push(`${replica.process.name} ${how}`);
         replica.process.start().catch((error: Error) => this.crashes.push(error.message));
       });
     }
-    // An event reaches only a service that has migrated. The publisher sends nothing until there is demand, but the
-    // subscriber's schedule sends it events at once.
-    const migrating = (['publisher', 'subscriber'] as const).map((name) =>
-      this.replica(replicaName(name, 0)),
-    );
-    for (const { process } of migrating) await process.start();
-    const others = this.replicas.filter((replica) => !migrating.includes(replica));
-    await Promise.all(others.map(({ process }) => process.start()));
+    await Promise.all(this.replicas.map(({ process }) => process.start()));
   }
 
   async restart(): Promise<void> {

@@ -17,6 +17,7 @@ import { Batched, External, Jobs, Single } from './subscriber.js';
 import { LEASE_MS } from './tables.js';
 
 const { service, prefix, databaseUrl, amqpUrl, redisUrl, port, migrate, vault, pipelineKeys } = settings;
+const onlyMigrates = process.argv[2] === 'migrate';
 
 const { providers, options } = {
   publisher: {
@@ -49,6 +50,7 @@ const codecs = [
       codecs,
       ...timing,
       ...options,
+      ...(onlyMigrates && { roles: [], migrate: false }),
     }),
   ],
   providers,
@@ -60,6 +62,11 @@ app.enableShutdownHooks();
 const [bus, locks] = [app.get(Bus), app.get(Locks)];
 // A line for each task would cost a long run minutes.
 bus.logger.level = 'warn';
+
+if (onlyMigrates) {
+  await bus.migrator.migrate();
+  process.exit(0);
+}
 
 async function answer(path?: string): Promise<string> {
   if (path !== '/lock') return JSON.stringify(bus.health());
