@@ -6,6 +6,7 @@ import type { Figures, Job } from '../job.js';
 import { Tally } from '../tally.js';
 import { millisecondsSinceSent, payload } from '../work.js';
 import { effectsAt } from './drain.js';
+import { type Journey, readStages } from './stages.js';
 
 let sender: Child<Job, Figures> | undefined;
 
@@ -39,11 +40,17 @@ export async function pace(job: Job): Promise<Figures> {
 export async function latency(job: Job): Promise<Figures> {
   const contender = await prepared(loadSender(job));
   const count = job.warmUp + job.count;
-  const times: number[] = [];
-  const tally = new Tally(count, (item) => item.n >= job.warmUp && times.push(millisecondsSinceSent(item)));
+  const journeys: Journey[] = [];
+  const tally = new Tally(count, (item) => {
+    const handled = performance.timeOrigin + performance.now();
+    if (item.n >= job.warmUp)
+      journeys.push({ n: item.n, began: handled - millisecondsSinceSent(item), handled });
+  });
   const consumer = await contender.consumer(tally.done);
   await Promise.all([inSender({ ...job, measure: 'pace' }), tally.reaches(count)]);
   await consumer.close();
   await tally.checkOnce(count, effectsAt(contender, job));
-  return { p50: percentile(times, 0.5), p99: percentile(times, 0.99) };
+  const times = journeys.map(({ began, handled }) => handled - began);
+  const stages = job.contender === 'waybill' ? await readStages(job.env, journeys) : {};
+  return { p50: percentile(times, 0.5), p99: percentile(times, 0.99), ...stages };
 }
