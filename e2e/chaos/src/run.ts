@@ -12,7 +12,7 @@ import type { Report, RunOptions } from './report.js';
 import { SABOTAGE } from './sabotage.js';
 import type { Servers } from './servers/index.js';
 import { orderEvery, scriptOf } from './services/orders.js';
-import { SERVICES, TICK_EVERY_MS } from './services/tables.js';
+import { TICK_EVERY_MS } from './services/tables.js';
 import { replicaNames, System } from './system.js';
 import { POLL_EVERY_MS, Traffic } from './traffic.js';
 import { unless } from './unless.js';
@@ -128,19 +128,13 @@ async function report(
   };
 }
 
-async function readChores(system: System): Promise<ChoreRow[]> {
-  return (
-    await Promise.all(SERVICES.map((service) => system.query<ChoreRow>(service, 'select * from chore')))
-  ).flat();
-}
+const readChores = (system: System): Promise<ChoreRow[]> => system.queryBoth('select * from chore');
 
 /** Every event here has a subscriber, so one that found no queue shows a binding that was late or lost. */
 async function unroutedFailures(system: System): Promise<string[]> {
   const sql = `select name, count(*) from waybill.sent where outcome = 'unrouted' group by name`;
-  const counts = await Promise.all(
-    SERVICES.map((service) => system.query<{ name: string; count: string }>(service, sql)),
-  );
-  return counts.flat().map(({ name, count }) => `unrouted: ${count} of ${name}`);
+  const counts = await system.queryBoth<{ name: string; count: string }>(sql);
+  return counts.map(({ name, count }) => `unrouted: ${count} of ${name}`);
 }
 
 /** One statement stored and leased such a task, so it has one time for both. */

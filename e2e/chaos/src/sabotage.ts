@@ -1,3 +1,5 @@
+import { InLine } from './services/contracts.js';
+
 /** SQL for the subscriber's database that breaks one guarantee from outside, to show that the checker notices. */
 export const SABOTAGE = {
   // Intake forgets each message as soon as it has stored it.
@@ -17,7 +19,7 @@ export const SABOTAGE = {
       return new;
     end $$;
     create trigger drop_key before insert on waybill.task
-      for each row when (new.state = 'waiting' and new.name <> 'chaos.in-line.v1') execute function drop_key();`,
+      for each row when (new.state = 'waiting' and new.name <> '${InLine.name}') execute function drop_key();`,
   // One key stands still at one subscriber for 35 s, while every other flows. A sequence outlives the refusal's rollback.
   progress: `
     create sequence held_since;

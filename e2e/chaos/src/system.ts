@@ -101,6 +101,11 @@ export class System {
     });
   }
 
+  /** The rows of both services. */
+  async queryBoth<Row extends object>(sql: string): Promise<Row[]> {
+    return (await Promise.all(SERVICES.map((service) => this.query<Row>(service, sql)))).flat();
+  }
+
   async count(service: Service, sql: string): Promise<number> {
     const [row] = await this.query<{ count: string }>(service, sql);
     return Number(row?.count);
