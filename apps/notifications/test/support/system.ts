@@ -51,6 +51,8 @@ export async function startSystem() {
     // Not `settle`, which would also wait for a mail that a test is holding.
     await eventually(async () => {
       expect((await liveTasks()).filter((task) => task.name !== SendMail.name)).toEqual([]);
+      // No claim takes a mail until a worker has named its group.
+      expect(await query(`select id from waybill.task where group_name = ''`)).toEqual([]);
     });
   }
 
